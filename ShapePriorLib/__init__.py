@@ -1,0 +1,39 @@
+"""Segment an organ from a few clicks with a learned shape prior.
+
+Names are imported on first use, so that Slicer's start-up and `shapeprior --help` do not pay for scipy and VTK.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from .errors import ShapePriorError
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Fit": "fitting.fit",
+    "Mesh": "geometry.mesh",
+    "Prior": "prior",
+    "Volume": "geometry.volume",
+    "correct": "fitting.correct",
+    "initialise": "fitting.initialise",
+    "load_prior": "io.prior_file",
+    "read_landmarks": "io.landmarks",
+    "read_volume": "io.volumes",
+    "refine": "fitting.refine",
+    "save_prior": "io.prior_file",
+    "segment": "fitting.segment",
+    "solve_ssc": "priors.ssc_solver",
+}
+
+__all__ = ["ShapePriorError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

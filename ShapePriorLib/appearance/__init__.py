@@ -1,0 +1,1 @@
+"""Where the image says that the boundary and the landmarks are."""

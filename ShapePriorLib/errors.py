@@ -1,0 +1,11 @@
+"""The error that users see."""
+
+
+class ShapePriorError(Exception):
+    """Something that the user can put right. The message is one line that names the cause and the remedy."""
+
+
+def require(condition: object, message: str) -> None:
+    """Raise `ShapePriorError(message)` unless `condition` holds."""
+    if not condition:
+        raise ShapePriorError(message)

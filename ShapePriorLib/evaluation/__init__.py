@@ -1,0 +1,1 @@
+"""Measuring priors: robustness studies, experiments and reports."""

@@ -1,0 +1,1 @@
+"""Initialise, refine, correct and judge a fit."""

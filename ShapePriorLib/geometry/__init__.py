@@ -1,0 +1,1 @@
+"""Meshes, volumes and transforms, written once for two and three dimensions."""

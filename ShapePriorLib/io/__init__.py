@@ -1,0 +1,1 @@
+"""Files in and out. LPS and k-j-i order stop here."""

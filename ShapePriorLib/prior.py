@@ -1,0 +1,98 @@
+"""A prior: everything learned about one anatomy."""
+
+from dataclasses import dataclass, field
+
+from .appearance.boundary import BoundaryModel
+from .errors import require
+from .priors.atlas import Atlas
+
+SIDES = ("left", "right")
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """A named point of the protocol, with a one-line instruction for placing it."""
+
+    name: str
+    instruction: str = ""
+
+
+@dataclass(frozen=True)
+class Code:
+    """A coded term, as DICOM uses them: `Code("SCT", "10200004", "Liver")`."""
+
+    scheme: str
+    value: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """What a person says about the anatomy, as opposed to what is learned from it.
+
+    `side` is the side of the stored shapes. Only a `paired` prior is ever mirrored.
+    """
+
+    name: str
+    landmarks: tuple[Landmark, ...] = ()
+    modality: str = ""
+    side: str | None = None
+    paired: bool = False
+    terminology: Code | None = None
+    colour: tuple[int, int, int] = (241, 194, 50)
+    credit: str = ""
+    licence: str = ""
+
+    def __post_init__(self) -> None:
+        require(self.side in (None, *SIDES), f"The side must be 'left' or 'right', not {self.side!r}.")
+        require(self.side or not self.paired, "A paired prior must say which side its shapes are of.")
+        require(all(0 <= value <= 255 for value in self.colour), "A colour is three numbers from 0 to 255.")
+
+    @property
+    def landmark_names(self) -> tuple[str, ...]:
+        return tuple(landmark.name for landmark in self.landmarks)
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """How many cases taught the prior, and how well it did on subjects that it had not seen.
+
+    `accuracy` maps a measure's label to its value, and `validation` says in a sentence how they were measured.
+    """
+
+    n_cases: int
+    n_subjects: int
+    n_images: int
+    validation: str = ""
+    accuracy: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Corresponded shapes and their statistics, with a boundary model where the cohort had images.
+
+    `band_scale` widens the predicted error of a refined surface to a band that held 90% of it in cross-validation.
+    """
+
+    protocol: Protocol
+    card: ModelCard
+    atlas: Atlas
+    boundary: BoundaryModel | None = None
+    band_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        names = self.protocol.landmark_names
+        require(
+            len(set(names)) == len(names) == self.atlas.n_landmarks,
+            f"The protocol must name each of the prior's {self.atlas.n_landmarks} landmarks once.",
+        )
+        require(0 < self.band_scale < 1e3, f"The uncertainty scale {self.band_scale} is out of range.")
+        if self.boundary is not None:
+            self.boundary.check_fits(self.atlas.mean_mesh)
+
+    @property
+    def dimension(self) -> int:
+        return self.atlas.dimension
+
+    def __repr__(self) -> str:
+        return f"<Prior {self.protocol.name!r}: {self.card.n_cases} cases, {self.atlas.n_vertices} vertices>"

@@ -1,0 +1,1 @@
+"""From a cohort of segmentations to a prior."""
