@@ -1,0 +1,140 @@
+"""The table that lists a study's cases."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
+
+from ..errors import ShapePriorError, require
+from .paths import PathLike, quoted, stem_of
+from .tables import parse_number, read_table, write_table
+
+FILE_COLUMNS = ("segmentation", "image", "landmarks", "clicks")
+_COLUMNS = ("case", "subject", *FILE_COLUMNS, "fold", "side", "label")
+_SIDES = {"": None, "left": "left", "l": "left", "right": "right", "r": "right"}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of a cohort. Its files are not looked at until they are opened, so one bad case spoils no other."""
+
+    name: str
+    subject: str
+    segmentation: Path | None = None
+    image: Path | None = None
+    landmarks: Path | None = None
+    clicks: Path | None = None
+    fold: int | None = None
+    side: str | None = None
+    label: str | None = None
+
+    def file(self, column: str) -> Path:
+        """The path in one of `FILE_COLUMNS`, for work that cannot do without it."""
+        path: Path | None = getattr(self, column)
+        if path is None:
+            raise ShapePriorError(f"The case {quoted(self.name)} has no file under '{column}'. Add one to the table.")
+        return path
+
+
+def read_cohort(path: PathLike, required: Sequence[str] = ("segmentation",)) -> list[Case]:
+    """The cases of a table that has the `required` columns. A cell left empty in one of them is None."""
+    table = read_table(path, _COLUMNS)
+    for column in required:
+        require(
+            column in table.columns,
+            f"The table {quoted(path)} has no column '{column}'. Its header must name {', '.join(required)}.",
+        )
+    require(table.rows, f"The table {quoted(path)} lists no cases. Add one row for each below the header.")
+    folder = Path(path).absolute().parent
+    cases = _named([_case(row, folder, f"Line {line} of {quoted(path)}") for line, row in table.rows.items()])
+
+    first_lines: dict[str, int] = {}
+    for line, case in zip(table.rows, cases, strict=True):
+        first = first_lines.setdefault(case.name.casefold(), line)
+        require(
+            first == line,
+            f"Lines {first} and {line} of {quoted(path)} are both the case {quoted(case.name)}. "
+            "Remove one, or give each its own name in a 'case' column.",
+        )
+    # One subject typed in two ways must not end up on both sides of a split.
+    spellings: dict[str, str] = {}
+    subjects = [case.subject or case.name for case in cases]
+    return [
+        replace(case, subject=spellings.setdefault(subject.casefold(), subject))
+        for case, subject in zip(cases, subjects, strict=True)
+    ]
+
+
+def write_cohort(cases: Sequence[Case], path: PathLike) -> None:
+    """Write the columns that any case fills. Files within the table's folder get relative paths."""
+    folder = Path(path).absolute().parent
+    rows = [
+        {"case": case.name, "subject": case.subject}
+        | {column: _path_text(getattr(case, column), folder) for column in FILE_COLUMNS}
+        | {"fold": case.fold, "side": case.side, "label": case.label}
+        for case in cases
+    ]
+    filled = [column for column in _COLUMNS if any(row[column] is not None for row in rows)]
+    write_table([{column: row[column] for column in filled} for row in rows], path)
+
+
+def _case(row: dict[str, str], folder: Path, where: str) -> Case:
+    side, fold_text = row.get("side", "").casefold(), row.get("fold", "")
+    fold = parse_number(fold_text)
+    require(side in _SIDES, f"{where} has the side {quoted(side)}. Write left or right, or leave it empty.")
+    require(
+        not fold_text or (fold is not None and fold >= 0 and fold.is_integer()),
+        f"{where} has the fold {quoted(fold_text)}. Write a whole number from 0, or leave it empty.",
+    )
+    for column, cell in row.items():
+        require("\n" not in cell, f"{where} has a line break under '{column}'. Look for a quote that is not closed.")
+    segmentation, image, landmarks, clicks = (_resolve(row.get(column, ""), folder) for column in FILE_COLUMNS)
+    name, subject = (unicodedata.normalize("NFC", row.get(column, "")) for column in ("case", "subject"))
+    number = None if fold is None else int(fold)
+    return Case(name, subject, segmentation, image, landmarks, clicks, number, _SIDES[side], row.get("label") or None)
+
+
+def _named(cases: list[Case]) -> list[Case]:
+    """Name the cases that have no name after their files, adding folders, labels and sides until the names differ."""
+    choices = [_possible_names(case, number) for number, case in enumerate(cases, 1)]
+    counts = [Counter(name.casefold() for name in level) for level in zip(*choices, strict=True)]
+    unique = [
+        next((name for name, count in zip(names, counts, strict=True) if count[name.casefold()] == 1), names[0])
+        for names in choices
+    ]
+    return [replace(case, name=name) for case, name in zip(cases, unique, strict=True)]
+
+
+def _possible_names(case: Case, number: int) -> list[str]:
+    file = case.segmentation or case.image or case.landmarks or case.clicks
+    if case.name or file is None:
+        return [case.name or f"case {number}"] * 8
+    places = ["_".join([*file.parent.parts[1:][-depth:], stem_of(file)]) for depth in (1, 2, 3)]
+    parts = [part for part in (case.label, case.side) if part]
+    return [name for stem in (stem_of(file), *places) for name in (stem, "_".join([stem, *parts]))]
+
+
+def _resolve(cell: str, folder: Path) -> Path | None:
+    """A path as any system writes it. Windows' "Copy as path" adds quotes, and macOS decomposes accents."""
+    text = cell.strip('"').replace("\\", "/")
+    if not text:
+        return None
+    candidates = [folder / os.path.expanduser(text)]
+    candidates += [folder / unicodedata.normalize(form, text) for form in ("NFC", "NFD")]
+    windows = PureWindowsPath(text)
+    if windows.drive and os.name != "nt":
+        # The study was copied from Windows along with its table, so its files keep their last folders.
+        parts = (*windows.parts[1:],)
+        tails = [parts[start:] for start in range(1, len(parts)) if parts[start - 1] == folder.name]
+        tails += [parts[start:] for start in range(len(parts) - 1)]
+        candidates = [Path(text), *(folder.joinpath(*tail) for tail in tails[:40])]
+    return next((candidate for candidate in candidates if os.path.exists(candidate)), candidates[0])
+
+
+def _path_text(path: Path | None, folder: Path) -> str | None:
+    if path is None:
+        return None
+    path = Path(path).absolute()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()

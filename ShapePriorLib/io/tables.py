@@ -1,0 +1,128 @@
+"""Text files and CSV tables, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from ..errors import ShapePriorError, require
+from .atomic import write_text
+from .paths import PathLike, existing_file, quoted, suffix_of
+
+MOST_TEXT_BYTES = 20_000_000
+MOST_ROWS = 100_000
+_MOST_TITLE_ROWS = 50
+_WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
+# What a spreadsheet would take for the start of a formula, after any apostrophes that already guard it.
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The known columns of a file. `rows` maps each line number to that row's trimmed cells."""
+
+    columns: tuple[str, ...]
+    rows: dict[int, dict[str, str]]
+
+
+def read_text(path: PathLike) -> str:
+    """A UTF-8 file's text, with every line ending as `\\n`."""
+    remedy = "Save it again as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
+    require(suffix_of(path) not in _WORKBOOK_SUFFIXES, f"{quoted(path)} is a workbook. Save it as 'CSV UTF-8'.")
+    try:
+        text = existing_file(path, MOST_TEXT_BYTES).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ShapePriorError(f"{quoted(path)} is not UTF-8 text. {remedy}") from error
+    require("\0" not in text, f"{quoted(path)} is not UTF-8 text. {remedy}")
+    return text
+
+
+def split_rows(text: str, delimiter: str, path: PathLike, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    """The line number and trimmed cells of each row that is not blank."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield line, cells
+            line = reader.line_num + 1
+            require(line <= 10 * MOST_ROWS, f"{quoted(path)} has more than {10 * MOST_ROWS:,} lines.")
+    except csv.Error as error:
+        if strict:
+            raise ShapePriorError(f"Line {line} of {quoted(path)} is not valid CSV: {error}.") from error
+
+
+def read_table(path: PathLike, known: Collection[str]) -> Table:
+    """The columns among `known` (lower case) of a table with commas, semicolons or tabs.
+
+    The header is the row that names most of them, which also settles the delimiter; rows above it are a title.
+    """
+    text = read_text(path)
+    candidates = [
+        (delimiter, line, [_column_name(cell) for cell in cells])
+        for delimiter in ",;\t"
+        for line, cells in islice(split_rows(text, delimiter, path, strict=False), _MOST_TITLE_ROWS)
+    ]
+    require(candidates, f"The table {quoted(path)} is empty.")
+    delimiter, header_line, header = max(candidates, key=lambda candidate: len(set(candidate[2]) & set(known)))
+    places = {name: header.index(name) for name in known if name in header}
+    for name in places:
+        require(header.count(name) == 1, f"{quoted(path)} has two columns named '{name}'. Rename or remove one.")
+
+    rows: dict[int, dict[str, str]] = {}
+    for line, cells in split_rows(text, delimiter, path) if places else ():
+        if line <= header_line or [_column_name(cell) for cell in cells] == header:
+            continue
+        require(len(rows) < MOST_ROWS, f"{quoted(path)} has more than {MOST_ROWS:,} rows, which is the limit.")
+        require(
+            not any(cells[len(header) :]),
+            f"Line {line} of {quoted(path)} has more cells than the header. "
+            f"Name every column, and put quotes around any value that holds {delimiter!r}.",
+        )
+        rows[line] = {name: _unguarded(cells[place]) if place < len(cells) else "" for name, place in places.items()}
+    return Table(tuple(places), rows)
+
+
+def parse_number(cell: str) -> float | None:
+    """A finite or overflowing number with a decimal point or comma, or None."""
+    text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def write_table(rows: Sequence[Mapping[str, Any]], path: PathLike) -> None:
+    """Write rows as CSV, with every column that any row has. None is an empty cell.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` takes off again.
+    """
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    text = io.StringIO()
+    # Quoting all text keeps a cell whole in spreadsheets that split at semicolons too.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    csv.writer(text).writerow(map(_guarded, columns))
+    writer.writerows([_guarded(row.get(column)) for column in columns] for row in rows)
+    write_text(text.getvalue(), path, encoding="utf-8-sig")  # Excel needs the mark to read accents.
+
+
+def _column_name(cell: str) -> str:
+    return cell.lstrip("# ").casefold()
+
+
+def _guarded(value: Any) -> Any:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = str(value)
+    if _NUMBER.fullmatch(text):
+        return text
+    # Such a spreadsheet ignores quotes that do not start its own cell, so a formula after a semicolon is guarded too.
+    text = re.sub(r"(?<=[;\t\r\n])(?=['\" ]*[=+\-@])", "'", text)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _unguarded(cell: str) -> str:
+    cell = re.sub(r"(?<=[;\t\r\n])'(?=['\" ]*[=+\-@])", "", cell)
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
