@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import ShapePriorError, require
-from .paths import PathLike, quoted, suffix_of
+from .paths import PathLike, quoted, require_unicode, suffix_of
 
 
 @contextmanager
@@ -20,6 +20,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".partial-{secrets.token_hex(6)}{suffix_of(path)}"
     require_replaceable(path)
+    require_unicode(temporary)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         # Made here so that a folder that cannot be written is reported in the system's words, not a C++ library's.
@@ -27,7 +28,11 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, temporary)
         yield temporary
-        with temporary.open("rb+") as file:
+        with temporary.open("rb+", buffering=0) as file:
+            # A writer that ran out of room and said nothing has left none for one more byte.
+            size = file.seek(0, os.SEEK_END)
+            file.write(b"\0")
+            file.truncate(size)
             os.fsync(file.fileno())
         os.replace(temporary, target)
     except OSError as error:
@@ -41,9 +46,10 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 def require_replaceable(path: PathLike) -> None:
     """Refuse a path that names a folder, a device or a read-only file."""
-    if os.path.exists(path):
-        require(os.path.isfile(path), f"Cannot write {quoted(path)}: it is a folder or a device. Give a file name.")
-        require(os.access(path, os.W_OK), f"Cannot write {quoted(path)}: it is read-only. Choose another name.")
+    target = os.path.realpath(path)
+    if os.path.exists(target):
+        require(os.path.isfile(target), f"Cannot write {quoted(path)}: it is a folder or a device. Give a file name.")
+        require(os.access(target, os.W_OK), f"Cannot write {quoted(path)}: it is read-only. Choose another name.")
 
 
 def write_text(text: str, path: PathLike, encoding: str = "utf-8") -> None:

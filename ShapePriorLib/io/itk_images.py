@@ -12,7 +12,7 @@ import SimpleITK as sitk
 from ..errors import ShapePriorError, require
 from ..geometry.arrays import Array
 from ..geometry.volume import Volume
-from .paths import PathLike, quoted
+from .paths import PathLike, quoted, require_unicode
 from .space import swap_affine
 
 MOST_VOXELS = 2_000_000_000
@@ -29,6 +29,7 @@ class _Pixels:
 @contextmanager
 def itk_errors(path: PathLike) -> Iterator[None]:
     """Report a failure to read in one line, in place of ITK's warnings and its C++ trace."""
+    require_unicode(path)
     shown = sitk.ProcessObject.GetGlobalWarningDisplay()
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
     try:

@@ -21,7 +21,8 @@ from ..geometry.arrays import Array
 from ..geometry.mesh import Mesh
 from ..geometry.polydata import from_polydata, to_polydata
 from .atomic import atomic_path, reading_back
-from .paths import MESH_SUFFIXES, PathLike, existing_file, quoted, require_suffix
+from .paths import MESH_SUFFIXES, PathLike, existing_file, quoted, require_suffix, require_unicode
+from .ply import is_whole_ply
 from .space import swap_points
 
 __all__ = ["MESH_SUFFIXES", "read_mesh", "write_mesh"]
@@ -67,9 +68,15 @@ def write_mesh(mesh: Mesh, path: PathLike, point_data: Mapping[str, Array] | Non
         polydata.GetPointData().AddArray(array)
     writer = _writer(suffix, polydata)
     with atomic_path(path) as temporary, reading_back():
-        writer.SetFileName(str(temporary))
         with _vtk_messages() as messages:
-            writer.Write()
+            if suffix == ".vtp":
+                # The XML writer crashes the process when the disk is full, so it is not given the file.
+                writer.WriteToOutputStringOn()
+                writer.Write()
+                temporary.write_bytes(writer.GetOutputString().encode())
+            else:
+                writer.SetFileName(str(temporary))
+                writer.Write()
         require(not messages.GetOutput() and not writer.GetErrorCode(), "The writer failed.")
         written = _read_polydata(temporary, suffix)[0]
         require(written.GetNumberOfCells() == len(mesh.cells), "Cells are missing.")
@@ -100,12 +107,14 @@ def _writer(suffix: str, polydata: vtkPolyData) -> Any:
 
 def _read_polydata(path: Path, suffix: str) -> tuple[vtkPolyData, bool]:
     """A file's contents, and whether it says that they are in RAS."""
+    require_unicode(path)
+    damaged = f"Cannot read {quoted(path)} as a mesh: it is damaged, cut short or of another format."
+    require(_is_whole(path, suffix), damaged)
     reader = _READERS[suffix]()
     reader.SetFileName(str(path))
     with _vtk_messages() as messages:
         reader.Update()
-    data = reader.GetOutput()
-    damaged = f"Cannot read {quoted(path)} as a mesh: it is damaged, cut short or of another format."
+        data = reader.GetOutput()
     require(data is not None and "ERROR" not in messages.GetOutput(), damaged)
     if not data.IsA("vtkPolyData"):
         surface = vtkGeometryFilter()
@@ -122,6 +131,17 @@ def _read_polydata(path: Path, suffix: str) -> tuple[vtkPolyData, bool]:
         return data, space is not None and space.GetVariantValue(0).ToString() == "RAS"
     with path.open("rb") as file:
         return data, b"SPACE=RAS" in file.read(2048)
+
+
+def _is_whole(path: Path, suffix: str) -> bool:
+    """Catches the truncated files that VTK's readers do not."""
+    if suffix not in (".ply", ".stl"):
+        return True
+    contents = path.read_bytes()
+    if suffix == ".ply":
+        return is_whole_ply(contents)
+    is_text = contents.startswith(b"solid") and b"\0" not in contents[:1024]
+    return not is_text or b"endsolid" in contents[-1024:].lower()
 
 
 def _welded(mesh: Mesh) -> Mesh:

@@ -57,14 +57,15 @@ def save_result(
 def check_output(path: PathLike, inputs: Iterable[PathLike | None]) -> None:
     """Before any work, refuse an output that cannot be written or that would replace one of `inputs`."""
     require_replaceable(path)
-    folder = next(parent for parent in Path(os.path.realpath(path)).parents if os.path.exists(parent))
+    target = Path(os.path.realpath(path))
+    folder = next(parent for parent in target.parents if os.path.exists(parent))
     require(folder.is_dir(), f"Cannot write {quoted(path)}: {quoted(folder)} is a file, not a folder.")
     require(os.access(folder, os.W_OK), f"Cannot write {quoted(path)}: the folder {quoted(folder)} is read-only.")
-    if not os.path.exists(path):
+    if not os.path.exists(target):
         return
     for source in inputs:
         if source is not None and os.path.exists(source):
             require(
-                not os.path.samefile(path, source),
+                not os.path.samefile(target, source),
                 f"The output {quoted(path)} would overwrite the input {quoted(source)}. Choose another name.",
             )

@@ -17,7 +17,7 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 VOLUME_SUFFIXES = (*MASK_SUFFIXES, ".nhdr", ".mhd", ".hdr", ".dcm", *PICTURE_SUFFIXES)
 MESH_SUFFIXES = (".vtp", ".stl", ".ply", ".obj", ".vtk")
 LANDMARK_SUFFIXES = (".mrk.json", ".json", ".fcsv", ".csv", ".tsv")
-_KNOWN_SUFFIXES = (SEGMENTATION_SUFFIX, *VOLUME_SUFFIXES, *MESH_SUFFIXES, *LANDMARK_SUFFIXES)
+KNOWN_SUFFIXES = (SEGMENTATION_SUFFIX, *VOLUME_SUFFIXES, *MESH_SUFFIXES, *LANDMARK_SUFFIXES)
 
 _LONGEST_NAME_BYTES = 150
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -26,13 +26,13 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECA
 def suffix_of(path: PathLike) -> str:
     """The extension in lower case, with both parts of one such as `.nii.gz`."""
     name = Path(path).name.lower()
-    return max((suffix for suffix in _KNOWN_SUFFIXES if name.endswith(suffix)), key=len, default=Path(name).suffix)
+    return max((suffix for suffix in KNOWN_SUFFIXES if name.endswith(suffix)), key=len, default=Path(name).suffix)
 
 
 def stem_of(path: PathLike) -> str:
     """The name without a known extension. Other dots stay, as in a DICOM folder named by its UID."""
     name, suffix = Path(path).name, suffix_of(path)
-    return name[: -len(suffix)] if suffix in _KNOWN_SUFFIXES else name
+    return name[: -len(suffix)] if suffix in KNOWN_SUFFIXES else name
 
 
 def require_suffix(path: PathLike, suffixes: Iterable[str], action: str) -> str:
@@ -70,6 +70,14 @@ def existing_file(path: PathLike, most_bytes: int | None = None) -> Path:
             f"{quoted(path)} holds {size / 1e6:,.1f} MB, and the limit for such a file is {most_bytes / 1e6:,.0f} MB.",
         )
     return Path(path)
+
+
+def require_unicode(path: PathLike) -> None:
+    """Refuse a name whose bytes are not valid text, which ITK and VTK cannot be given."""
+    require(
+        not re.search("[\ud800-\udfff]", os.fspath(path)),
+        f"The name {quoted(path)} has characters in an unknown encoding. Rename the file or its folder.",
+    )
 
 
 def safe_file_name(text: str) -> str:

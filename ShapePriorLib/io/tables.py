@@ -15,6 +15,7 @@ from .paths import PathLike, existing_file, quoted, suffix_of
 MOST_TEXT_BYTES = 20_000_000
 MOST_ROWS = 100_000
 _MOST_TITLE_ROWS = 50
+_END = "\0"  # No text that `read_text` returns holds it.
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
 # What a spreadsheet would take for the start of a formula, after any apostrophes that already guard it.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
@@ -43,10 +44,15 @@ def read_text(path: PathLike) -> str:
 
 def split_rows(text: str, delimiter: str, path: PathLike, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
     """The line number and trimmed cells of each row that is not blank."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    # An open quote would swallow the rest of the file in silence, and this closing line with it.
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
+            if row == [_END]:
+                return
+            if row and row[-1].endswith(_END):
+                raise csv.Error("a quote is not closed")
             cells = [cell.strip() for cell in row]
             if any(cells):
                 yield line, cells

@@ -1,0 +1,166 @@
+import shutil
+
+import numpy as np
+import pytest
+from pydicom import Dataset, FileMetaDataset, uid
+
+from ShapePriorLib import ShapePriorError
+from ShapePriorLib.geometry.volume import Volume
+from ShapePriorLib.io.volumes import read_volume
+
+
+def dataset(**values):
+    result = Dataset()
+    result.update(values)
+    return result
+
+
+def save(path, pixels, kind, photometric="MONOCHROME2", syntax=uid.ExplicitVRLittleEndian, **values):
+    file = dataset(SOPClassUID=kind, SOPInstanceUID=uid.generate_uid(entropy_srcs=[str(path)]))
+    file.file_meta = FileMetaDataset()
+    file.file_meta.TransferSyntaxUID = syntax
+    if pixels is not None:
+        file.set_pixel_data(np.ascontiguousarray(pixels, np.uint16), photometric, 12, generate_instance_uid=False)
+    file.update(values)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file.save_as(path, enforce_file_format=True)
+    return path
+
+
+def geometry(volume, k):
+    """Position, orientation and spacing of a slice, as DICOM's rounded LPS decimals."""
+    lps = np.diag([-1, -1, 1, 1]) @ volume.ijk_to_ras
+    values = (lps @ [0, 0, k, 1])[:3], (lps[:3, :2] / volume.spacing_mm[:2]).T.ravel(), volume.spacing_mm[1::-1]
+    return [numbers.round(6).tolist() for numbers in values]
+
+
+def save_series(folder, volume, series="1.2.3", prefix="IM", places=None, each=lambda k: {}):
+    """Neither the names nor the instance numbers follow the slices' order."""
+    paths = []
+    for k, number in enumerate(np.random.default_rng(0).permutation(volume.array.shape[2]).tolist()):
+        position, orientation, spacing = geometry(volume, k if places is None else places[k])
+        values = {"ImagePositionPatient": position, "ImageOrientationPatient": orientation, "PixelSpacing": spacing}
+        values |= {"SeriesInstanceUID": series, "InstanceNumber": number, "Modality": "CT", **each(k)}
+        paths.append(save(folder / f"{prefix}{number}", volume.array[:, :, k].T, uid.CTImageStorage, **values))
+    return paths
+
+
+def save_frames(path, volume, order, slope=lambda k: 2, **values):
+    _, orientation, spacing = geometry(volume, 0)
+    shared = dataset(
+        PlaneOrientationSequence=[dataset(ImageOrientationPatient=orientation)],
+        PixelMeasuresSequence=[dataset(PixelSpacing=spacing, SliceThickness=9)],
+    )
+    frames = [
+        dataset(
+            PlanePositionSequence=[dataset(ImagePositionPatient=geometry(volume, k)[0])],
+            PixelValueTransformationSequence=[dataset(RescaleIntercept=-10, RescaleSlope=slope(k), RescaleType="HU")],
+        )
+        for k in order
+    ]
+    groups = {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": frames}
+    return save(path, volume.array.T[order], uid.EnhancedCTImageStorage, **groups, **values)
+
+
+def assert_same(read, expected):
+    np.testing.assert_allclose(read.array, expected.array)
+    np.testing.assert_allclose(read.corners(), expected.corners(), atol=1e-3)
+
+
+def test_a_series_is_read_from_its_folder_a_folder_above_or_any_file(scan, tmp_path):
+    folder = tmp_path / "Zoë" / "SE1"
+    paths = save_series(folder, scan)
+    (folder / "notes.txt").write_text("not an image")
+    shutil.copy(paths[2], folder / "copy of a slice.dcm")
+    save(folder / "report.dcm", None, uid.RTStructureSetStorage, SeriesInstanceUID="1.2.3")
+    for path in (folder, tmp_path, paths[4]):
+        assert_same(read_volume(path), scan)
+
+
+def test_each_slice_has_its_own_rescale(scan, tmp_path):
+    save_series(tmp_path, scan, each=lambda k: {"RescaleSlope": 1 + k / 4, "RescaleIntercept": -1024})
+    assert_same(read_volume(tmp_path), Volume(scan.array * (1 + np.arange(10) / 4) - 1024, scan.ijk_to_ras))
+
+
+def test_a_tilted_gantry_keeps_every_slice_in_its_place(scan, tmp_path):
+    ijk_to_ras = scan.ijk_to_ras.copy()
+    ijk_to_ras[:3, 2] += 0.6 * ijk_to_ras[:3, 1]
+    save_series(tmp_path, Volume(scan.array, ijk_to_ras))
+    assert_same(read_volume(tmp_path), Volume(scan.array, ijk_to_ras))
+
+
+def test_several_series_are_named_and_a_file_picks_one(scan, tmp_path):
+    save_series(tmp_path, scan, each=lambda k: {"SeriesDescription": "arterial"})
+    other = Volume(scan.array + 1, scan.ijk_to_ras)
+    paths = save_series(tmp_path, other, "1.2.4", "V", each=lambda k: {"SeriesDescription": "venous"})
+    with pytest.raises(ShapePriorError, match=r"several DICOM series.*arterial.*venous"):
+        read_volume(tmp_path)
+    assert_same(read_volume(paths[0]), other)
+
+
+def test_phases_within_one_series_are_refused_and_a_file_picks_one(scan, tmp_path):
+    save_series(tmp_path, scan, each=lambda k: {"AcquisitionNumber": 1})
+    other = Volume(scan.array + 1, scan.ijk_to_ras)
+    paths = save_series(tmp_path, other, prefix="V", each=lambda k: {"AcquisitionNumber": 2})
+    with pytest.raises(ShapePriorError, match="same place"):
+        read_volume(tmp_path)
+    assert_same(read_volume(paths[3]), other)
+
+
+def test_a_localiser_within_the_series_is_left_out(scan, tmp_path):
+    save_series(tmp_path, scan)
+    save_series(tmp_path, Volume(scan.array[:, :, :1], np.eye(4)), prefix="A")
+    assert_same(read_volume(tmp_path), scan)
+
+
+@pytest.mark.parametrize("lost", [[1], [5], [3, 4, 8]])
+def test_missing_slices_are_refused(scan, tmp_path, lost):
+    paths = save_series(tmp_path, scan)
+    for k in lost:
+        paths[k].unlink()
+    with pytest.raises(ShapePriorError, match="missing slices"):
+        read_volume(tmp_path)
+
+
+def test_uneven_slices_are_refused(scan, tmp_path):
+    save_series(tmp_path, scan, places=[0, 1, 2, 3, 4, 5, 6.4, 7.8, 9.2, 10.6])
+    with pytest.raises(ShapePriorError, match="unevenly spaced"):
+        read_volume(tmp_path)
+
+
+def test_a_truncated_last_slice_is_not_passed_over(scan, tmp_path):
+    last = save_series(tmp_path, scan)[-1]
+    last.write_bytes(last.read_bytes()[:-100])
+    with pytest.raises(ShapePriorError, match=f"{last.name}.*cut short"):
+        read_volume(tmp_path)
+
+
+def test_a_folder_without_images_is_refused(tmp_path):
+    with pytest.raises(ShapePriorError, match="no readable DICOM"):
+        read_volume(tmp_path)
+
+
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
+@pytest.mark.parametrize("order", [list(range(10)), list(range(9, -1, -1)), [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]])
+def test_frames_of_one_file_are_placed_by_their_own_positions(scan, tmp_path, order, syntax):
+    path = save_frames(tmp_path / "ct.dcm", scan, order, syntax=syntax)
+    assert_same(read_volume(path), Volume(scan.array * 2 - 10, scan.ijk_to_ras))
+
+
+def test_frames_that_are_no_regular_scan_are_refused(scan, tmp_path):
+    with pytest.raises(ShapePriorError, match="missing slices"):
+        read_volume(save_frames(tmp_path / "gap.dcm", scan, [0, 1, 2, 4, 5]))
+    with pytest.raises(ShapePriorError, match="scaled differently"):
+        read_volume(save_frames(tmp_path / "pet.dcm", scan, [0, 1, 2], slope=lambda k: k + 1))
+    with pytest.raises(ShapePriorError, match="no positions"):
+        read_volume(save(tmp_path / "cine.dcm", scan.array.T, uid.XRayAngiographicImageStorage))
+
+
+@pytest.mark.parametrize("kind", [uid.ComputedRadiographyImageStorage, uid.DigitalXRayImageStorageForPresentation])
+def test_a_radiograph_is_read_alone_with_bone_bright_and_the_detectors_spacing(scan, tmp_path, kind):
+    pixels = scan.array[:, :, 0].T
+    plain = read_volume(save(tmp_path / "a.dcm", pixels, kind, SeriesInstanceUID="1.2"))
+    inverted = save(tmp_path / "b.dcm", 4095 - pixels, kind, "MONOCHROME1", ImagerPixelSpacing=[0.2, 0.3])
+    assert_same(plain, Volume(scan.array[:, :, :1], np.diag([-1, -1, 1, 1])))
+    assert_same(read_volume(inverted), Volume(scan.array[:, :, :1], np.diag([-0.3, -0.2, 1, 1])))
+    assert read_volume(inverted).has_spacing and not plain.has_spacing
