@@ -12,8 +12,12 @@ from .paths import PathLike, quoted, stem_of
 from .tables import parse_number, read_table, write_table
 
 FILE_COLUMNS = ("segmentation", "image", "landmarks", "clicks")
-_COLUMNS = ("case", "subject", *FILE_COLUMNS, "fold", "side", "label")
+_NAMES = ("case", "subject")
+_COLUMNS = (*_NAMES, *FILE_COLUMNS, "fold", "side", "label")
 _SIDES = {"": None, "left": "left", "l": "left", "right": "right", "r": "right"}
+_NO_VALUE = ("na", "n/a", "#n/a", "nan", "none", "-")
+_SUMMARIES = ("total", "sum", "mean", "average", "count")
+_LONGEST_CELL = 2000
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,13 @@ def read_cohort(path: PathLike, required: Sequence[str] = ("segmentation",)) -> 
             column in table.columns,
             f"The table {quoted(path)} has no column '{column}'. Its header must name {', '.join(required)}.",
         )
-    require(table.rows, f"The table {quoted(path)} lists no cases. Add one row for each below the header.")
+    rows = {line: row for line, row in table.rows.items() if not _is_summary(row)}
+    require(rows, f"The table {quoted(path)} lists no cases. Add one row for each below the header.")
     folder = Path(path).absolute().parent
-    cases = _named([_case(row, folder, f"Line {line} of {quoted(path)}") for line, row in table.rows.items()])
+    cases = _named([_case(row, folder, f"Line {line} of {quoted(path)}") for line, row in rows.items()])
 
     first_lines: dict[str, int] = {}
-    for line, case in zip(table.rows, cases, strict=True):
+    for line, case in zip(rows, cases, strict=True):
         first = first_lines.setdefault(case.name.casefold(), line)
         require(
             first == line,
@@ -80,7 +85,12 @@ def write_cohort(cases: Sequence[Case], path: PathLike) -> None:
     write_table([{column: row[column] for column in filled} for row in rows], path)
 
 
+def _is_summary(row: dict[str, str]) -> bool:
+    return not any(map(row.get, FILE_COLUMNS)) and any(cell.casefold() in _SUMMARIES for cell in row.values())
+
+
 def _case(row: dict[str, str], folder: Path, where: str) -> Case:
+    row = {column: cell for column, cell in row.items() if column in _NAMES or cell.casefold() not in _NO_VALUE}
     side, fold_text = row.get("side", "").casefold(), row.get("fold", "")
     fold = parse_number(fold_text)
     require(side in _SIDES, f"{where} has the side {quoted(side)}. Write left or right, or leave it empty.")
@@ -90,8 +100,9 @@ def _case(row: dict[str, str], folder: Path, where: str) -> Case:
     )
     for column, cell in row.items():
         require("\n" not in cell, f"{where} has a line break under '{column}'. Look for a quote that is not closed.")
+        require(len(cell) <= _LONGEST_CELL, f"{where} has more than {_LONGEST_CELL:,} characters under '{column}'.")
     segmentation, image, landmarks, clicks = (_resolve(row.get(column, ""), folder) for column in FILE_COLUMNS)
-    name, subject = (unicodedata.normalize("NFC", row.get(column, "")) for column in ("case", "subject"))
+    name, subject = (unicodedata.normalize("NFC", row.get(column, "")) for column in _NAMES)
     number = None if fold is None else int(fold)
     return Case(name, subject, segmentation, image, landmarks, clicks, number, _SIDES[side], row.get("label") or None)
 
@@ -126,10 +137,10 @@ def _resolve(cell: str, folder: Path) -> Path | None:
     windows = PureWindowsPath(text)
     if windows.drive and os.name != "nt":
         # The study was copied from Windows along with its table, so its files keep their last folders.
-        parts = (*windows.parts[1:],)
+        parts = windows.parts[1:][-20:]
         tails = [parts[start:] for start in range(1, len(parts)) if parts[start - 1] == folder.name]
         tails += [parts[start:] for start in range(len(parts) - 1)]
-        candidates = [Path(text), *(folder.joinpath(*tail) for tail in tails[:40])]
+        candidates = [Path(text), *(folder.joinpath(*tail) for tail in tails)]
     return next((candidate for candidate in candidates if os.path.exists(candidate)), candidates[0])
 
 

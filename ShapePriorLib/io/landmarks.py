@@ -124,7 +124,7 @@ def _read_point_table(path: PathLike) -> _Points:
     for line, row in table.rows.items():
         label, cells = row.get("label", row.get("name", "")), [row[axis] for axis in systems[0].lower()]
         what = f"The landmark {quoted(label)} on line {line} of {quoted(path)}"
-        defined = row.get("defined", "").casefold()
+        defined = row.get("defined", "").casefold().removesuffix(".0")
         require(defined in _PLACED, f"{what} has {quoted(defined)} under 'defined', where 1 or 0 is needed.")
         if _PLACED[defined] and any(cells):
             yield label, _position(cells, what, systems[0])
@@ -144,11 +144,12 @@ def _millimetres_in(units: Any, path: PathLike) -> float:
 
 
 def _position(values: Any, what: str, system: str, scale: float = 1.0) -> Array:
-    numbers = [parse_number(str(value)) for value in values] if isinstance(values, list) else []
+    texts = [str(value) for value in (values if isinstance(values, list) else [values])]
+    numbers = [parse_number(text) for text in texts]
     point = [math.nan if number is None else number * scale for number in numbers]
     require(
         len(point) == 3 and all(abs(number) < _FARTHEST_MM for number in point),
-        f"{what} has the position {quoted(str(values))}, which is not three finite numbers of millimetres. "
+        f"{what} has the position {quoted(', '.join(texts))}, which is not three finite numbers of millimetres. "
         "Place it again.",
     )
     return swap_points(np.array(point)) if system == "LPS" else np.array(point)

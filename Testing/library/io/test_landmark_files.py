@@ -39,7 +39,7 @@ SAME = {
     "numbered.fcsv": HEADER.format("4.10", 1) + LPS_ROWS,
     "slicer5.fcsv": HEADER.format("5.8", "LPS") + LPS_ROWS,
     "padded.fcsv": HEADER.format("5.8,,,", "LPS,,,") + LPS_ROWS + ",,,\n",
-    "ras.csv": 'label,r,a,s,defined\napex,1.5,-2,3,1\nunplaced,0,0,0,0\n"base, é",-4,5,6.25,1\n',
+    "ras.csv": 'label,r,a,s,defined\napex,1.5,-2,3,1.0\nunplaced,0,0,0,0\n"base, é",-4,5,6.25,1\n',
     "lps.tsv": "label\tl\tp\ts\napex\t-1.5\t2\t3\nblank\t\t\t\nbase, é\t4\t-5\t6.25\n",
     "european.csv": "Patient 1;;;\n\nS;Label;R;A\n3;apex;1,5;-2\n;;;\n6,25;base, é;-4;5\n",
 }
