@@ -12,7 +12,9 @@ def to_polydata(mesh: Mesh) -> vtkPolyData:
     """A copy of a mesh with three coordinates, as triangles or lines."""
     points, cells, polydata = vtkPoints(), vtkCellArray(), vtkPolyData()
     points.SetData(numpy_to_vtk(np.ascontiguousarray(mesh.points, float), deep=True))
-    cells.SetData(mesh.dimension, numpy_to_vtkIdTypeArray(mesh.cells.astype(np.int64).ravel(), deep=True))
+    # Offsets are spelled out: VTK 9.6 crashes on writing the implicit ones that a cell size gives.
+    offsets, corners = np.arange(len(mesh.cells) + 1) * mesh.dimension, mesh.cells.ravel()
+    cells.SetData(*(numpy_to_vtkIdTypeArray(ids.astype(np.int64), deep=True) for ids in (offsets, corners)))
     polydata.SetPoints(points)
     (polydata.SetPolys if mesh.dimension == 3 else polydata.SetLines)(cells)
     return polydata

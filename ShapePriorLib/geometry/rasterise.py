@@ -29,8 +29,11 @@ def rasterise_box(mesh: Mesh, like: Volume) -> tuple[tuple[slice, ...], Array]:
     return box, inside.reshape(shape)
 
 
-def fill(mesh: Mesh, shape: tuple[int, ...]) -> Array:
-    """The grid points inside a closed mesh given in index coordinates, by winding number along the last axis."""
+def fill(mesh: Mesh, shape: tuple[int, ...], parity: bool = False) -> Array:
+    """The grid points inside a closed mesh given in index coordinates, by winding number along the last axis.
+
+    With `parity`, by the number of crossings instead, for a mesh whose cells are not wound alike.
+    """
     mesh = mesh.moved_to(mesh.points + _NUDGE[: mesh.dimension])
     corners = mesh.points[mesh.cells]
     facing = np.sign(mesh.cell_vectors[:, -1]).astype(np.int8)
@@ -49,7 +52,7 @@ def fill(mesh: Mesh, shape: tuple[int, ...]) -> Array:
     np.add.at(winding, (np.clip(np.ceil(depth), 0, shape[-1]).astype(np.intp), *rays.T[::-1]), facing[cell])
     for index in range(1, shape[-1]):
         winding[index] += winding[index - 1]
-    return (winding[:-1] != 0).T
+    return (winding[:-1] % 2 if parity else winding[:-1]).T != 0
 
 
 def _rays_near(corners: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ class Volume:
     """Voxels indexed `[i, j, k]`, and the 4 × 4 affine from indices to RAS millimetres.
 
     A radiograph is a volume of one slice. Where its file gave no pixel size, `has_spacing` is False and the
-    affine's unit is the pixel. The array may be a view of any type and memory order; it is never copied whole.
+    affine's unit is arbitrary. The array may be a view of any type and memory order; it is never copied whole.
     """
 
     array: Array
