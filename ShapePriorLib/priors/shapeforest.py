@@ -1,0 +1,44 @@
+"""ShapeForest (Grbić, Swee, Ionasec): a PCA built for each case from the shapes that the forest votes for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.arrays import Array
+from .atlas import Atlas
+from .clicks import Clicks
+from .inference import Inference, infer_with_model
+from .posterior import condition
+
+# The paper's 30% of a small cohort would span too little.
+FEWEST_SELECTED = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Every training shape's votes, and the numbers of the chosen shapes, most voted first."""
+
+    votes: Array
+    members: Array
+
+
+def select(
+    atlas: Atlas,
+    clicks: Clicks,
+    share: float = 0.3,
+    climb_above_mm: float | None = 0.0,
+    fewest: int = FEWEST_SELECTED,
+) -> Selection:
+    """Vote with the landmarks' posterior means, which fills in the missing ones and discounts click noise."""
+    model = atlas.landmark_model
+    landmarks = atlas.forest.aligned(model.shape(condition(model, clicks, atlas.click_model).coefficients))
+    votes = atlas.forest.votes(landmarks, climb_above_mm)
+    gaps = ((atlas.forest.landmarks - landmarks) ** 2).sum(axis=(1, 2))
+    return Selection(votes, np.lexsort((gaps, -votes))[: max(round(share * len(votes)), fewest)])
+
+
+def infer_with_forest(
+    atlas: Atlas, clicks: Clicks, share: float = 0.3, climb_above_mm: float | None = 0.0
+) -> Inference:
+    """Equation 2: the constrained model, conditioned on the clicks."""
+    return infer_with_model(atlas.model_of(select(atlas, clicks, share, climb_above_mm).members), atlas, clicks)

@@ -1,0 +1,100 @@
+"""Sparse Shape Composition (Zhang et al.): a shape as a sparse mix of training shapes, plus sparse gross errors.
+
+The dictionary holds each shape's difference from the mean. With whole shapes as atoms the weights must sum to about
+one, so the L1 term could only shrink the organ; about the mean it shrinks toward the mean instead.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..geometry.arrays import Array
+from ..geometry.procrustes import align
+from .atlas import Atlas
+from .clicks import Clicks
+from .gaussian import GaussianModel
+from .inference import Inference
+from .posterior import condition, noise_covariance
+from .ssc_solver import solve_ssc
+
+# λ2, for rows in units of their noise: an error term takes up whatever lies beyond 2.5 standard deviations.
+_ERROR_PENALTY = 5.0
+_MESH_SPARSITY = 6.0
+_ALTERNATIONS = 2
+_MOST_ROWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    """The weight of each training shape, the composed `(n + m, d)` shape, and the error term of each input point."""
+
+    weights: Array
+    shape: Array
+    errors: Array
+
+
+def compose_landmarks(
+    atlas: Atlas, clicks: Clicks, error_penalty: float = _ERROR_PENALTY, sparsity: float | None = None
+) -> Composition:
+    """Equation 5 on the rows of the placed landmarks, whitened by their noise."""
+    values, vectors = np.linalg.eigh(noise_covariance(atlas.landmark_model, clicks, atlas.click_model))
+    whiten, colour = (vectors / np.sqrt(values)) @ vectors.T, (vectors * np.sqrt(values)) @ vectors.T
+    rows = atlas.n_vertices + clicks.indices
+    dictionary = whiten @ atlas.deviations[:, rows].reshape(len(atlas.shapes), -1).T
+    lambda1 = (sparsity or atlas.sparsity) * np.sqrt(np.mean(dictionary**2) * len(dictionary))
+    pose, weights = condition(atlas.landmark_model, clicks, atlas.click_model).pose, None
+    for _ in range(_ALTERNATIONS):
+        offsets = whiten @ (pose.inverse()(clicks.points) - atlas.mean[rows]).ravel()
+        weights, errors = solve_ssc(dictionary, offsets, lambda1, error_penalty, start=weights, tolerance=1e-4)
+        errors = (colour @ errors).reshape(clicks.points.shape) @ (pose.scale * pose.rotation.T)
+        # The pose step aligns y − e to the current Dx. It also undoes the shrinking that the L1 term causes: the
+        # cohort's covariance spreads what is left at the landmarks over the whole shape.
+        model = GaussianModel(_composed(atlas, weights), atlas.model.modes)
+        posterior = condition(
+            model, Clicks(clicks.indices, clicks.points - errors, clicks.has_scale), atlas.click_model
+        )
+        pose = posterior.pose
+    assert weights is not None
+    return Composition(weights, pose(model.shape(posterior.coefficients)), errors)
+
+
+def compose_mesh(
+    atlas: Atlas, vertices: Array, precisions: Array, error_penalty: float = _ERROR_PENALTY
+) -> Composition:
+    """Equation 5 for `(n, d)` vertices in any pose, weighted by their precisions in 1/mm²."""
+    # Templates are numbered coarse to fine, so the leading vertices cover the shape evenly.
+    count = min(len(vertices), _MOST_ROWS)
+    root = np.sqrt(precisions[:count] * len(vertices) / count)[:, None]
+    dictionary = (atlas.deviations[:, :count] * root).reshape(len(atlas.shapes), -1).T
+    lambda1 = _MESH_SPARSITY * np.sqrt(np.mean(dictionary**2) * len(dictionary)) / np.sqrt(len(atlas.shapes))
+    shape, cleaned, weights = atlas.mean, vertices, None
+    for _ in range(_ALTERNATIONS):
+        pose = align(shape[: len(vertices)], cleaned, precisions)
+        offsets = (pose.inverse()(vertices[:count]) - atlas.mean[:count]) * root
+        # A vertex's precision is shared with its neighbours, so gross errors are measured against the offsets' size.
+        knee = error_penalty * np.median(np.abs(offsets)) / 2
+        weights, _ = solve_ssc(dictionary, offsets.ravel(), lambda1, knee, start=weights, tolerance=1e-2)
+        shape = _composed(atlas, weights)
+        residuals, limit = (
+            vertices - pose(shape[: len(vertices)]),
+            knee / 2 / np.sqrt(precisions * len(vertices) / count),
+        )
+        errors = residuals - np.clip(residuals, -limit[:, None], limit[:, None])
+        cleaned = vertices - errors
+    assert weights is not None
+    return Composition(weights, align(shape[: len(vertices)], cleaned, precisions)(shape), errors)
+
+
+def infer_with_ssc(atlas: Atlas, clicks: Clicks, error_penalty: float = _ERROR_PENALTY) -> Inference:
+    """SSC; with an infinite `error_penalty`, equation 4."""
+    return Inference(compose_landmarks(atlas, clicks, error_penalty).shape, partial(_regularise, atlas, error_penalty))
+
+
+def _regularise(atlas: Atlas, error_penalty: float, vertices: Array, precisions: Array) -> Array:
+    return compose_mesh(atlas, vertices, precisions, error_penalty).shape
+
+
+def _composed(atlas: Atlas, weights: Array) -> Array:
+    used = np.flatnonzero(weights)
+    return atlas.mean + np.tensordot(weights[used].astype(np.float32), atlas.deviations[used], axes=1)
