@@ -1,0 +1,61 @@
+"""From landmarks to a first shape."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import require
+from ..geometry.frame import Frame
+from ..geometry.volume import Volume
+from ..prior import SIDES, Prior
+from ..priors.methods import DEFAULT_METHOD, method_named
+from .checks import check_arrangement, check_placement, check_volume
+from .fit import Fit
+from .naming import match_landmarks
+from .start import Start
+
+# The side is settled once one is this much cheaper, in twice the log odds.
+SIDE_MARGIN = 12.0
+
+
+def initialise(
+    landmarks: Mapping[str, Any],
+    prior: Prior,
+    volume: Volume | None = None,
+    method: str | None = None,
+    side: str | None = None,
+) -> Fit:
+    """Infer a shape from three or more named RAS points. The volume's voxels are not read."""
+    require(isinstance(prior, Prior), f"{prior!r} is not a prior. Open one with load_prior.")
+    require(isinstance(landmarks, Mapping), "Landmarks must map names to RAS points. Open a file with read_landmarks.")
+    method = DEFAULT_METHOD if method is None else method
+    match = match_landmarks(landmarks, prior.protocol.landmark_names)
+    check_volume(volume, prior)
+    points = check_placement(match.points, list(landmarks), prior, volume)
+    frame = Frame.of_points(points, prior.dimension) if volume is None else Frame.of_volume(volume)
+    has_scale = volume is None or volume.has_spacing
+    starts = sorted(
+        (Start.of(prior, method_named(method), one, match.points, has_scale) for one in _frames(frame, prior, side)),
+        key=lambda start: start.screening.cost,
+    )
+    check_arrangement(starts[0], match.by_order)
+    doubtful = len(starts) > 1 and starts[1].screening.cost - starts[0].screening.cost < SIDE_MARGIN
+    return fit_of(starts[0], volume, method, match.points, starts[1] if doubtful else None)
+
+
+def fit_of(start: Start, volume: Volume | None, method: str, landmarks: dict[str, Any], rival: Start | None) -> Fit:
+    shape = start.inference.shape
+    surface = start.prior.atlas.mesh_of(shape)
+    return Fit(start.prior, volume, method, landmarks, start, surface, shape, rival, outliers=start.dropped)
+
+
+def _frames(frame: Frame, prior: Prior, side: str | None) -> list[Frame]:
+    """The frames to try: as stored and, for a paired prior only, mirrored."""
+    protocol = prior.protocol
+    require(side in (None, *SIDES), f"The side must be 'left' or 'right', not {side!r}.")
+    if not protocol.paired:
+        require(
+            side in (None, protocol.side),
+            f"The {protocol.name} prior is not paired, so it cannot be fitted to the {side} side. Leave the side out.",
+        )
+        return [frame]
+    return [frame, frame.mirrored()] if side is None else [frame if side == protocol.side else frame.mirrored()]

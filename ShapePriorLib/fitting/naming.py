@@ -1,0 +1,61 @@
+"""Matching the names that people give their points to a protocol's landmarks."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import ShapePriorError, require
+from ..geometry.arrays import Array
+
+# Slicer names points after their list: F-1, F_2-3, MarkupsFiducial-4, L1-P2.
+_NUMBERED = re.compile(r"(.*?)(\d{1,6})")
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Points by protocol name, in protocol order. `by_order` says that they were unnamed and taken in order."""
+
+    points: dict[str, Array]
+    by_order: bool = False
+
+
+def simplified(name: str) -> str:
+    """A name without case, spaces, hyphens or underscores."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+def match_landmarks(landmarks: Mapping[str, Any], names: Sequence[str]) -> Match:
+    """Pick the protocol's landmarks from named points; other points are ignored."""
+    wanted, given = {simplified(name): name for name in names}, {}
+    for label in landmarks:
+        if (name := wanted.get(simplified(label))) is not None:
+            require(
+                name not in given, f"{given.get(name)!r} and {label!r} both name the landmark {name!r}. Remove one."
+            )
+            given[name] = label
+    by_order = not given and len(landmarks) == len(names) and _are_numbered(list(landmarks))
+    if by_order:
+        given = dict(zip(names, landmarks, strict=True))
+    return Match(
+        {name: as_point(landmarks[given[name]], f"The landmark {given[name]!r}") for name in names if name in given},
+        by_order,
+    )
+
+
+def as_point(value: Any, subject: str) -> Array:
+    try:
+        point = np.array(value, float)
+    except (TypeError, ValueError):
+        raise ShapePriorError(f"{subject} is {value!r}, not three numbers.") from None
+    require(point.shape == (3,), f"{subject} needs three RAS coordinates, but has shape {point.shape}.")
+    require((np.abs(point) < 1e7).all(), f"{subject} is not at a finite position: {point.tolist()}. Place it again.")
+    return point
+
+
+def _are_numbered(labels: list[str]) -> bool:
+    parts = [_NUMBERED.fullmatch(str(label).strip()) for label in labels]
+    return all(parts) and len({part[1] for part in parts if part}) == 1

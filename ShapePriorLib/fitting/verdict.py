@@ -1,0 +1,41 @@
+"""Whether a fit deserves to be believed."""
+
+from dataclasses import dataclass
+
+from scipy.special import chdtri
+
+from ..prior import Prior
+from .start import Start
+
+_LEAST_SUPPORT = 0.5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The reasons, as sentences, to distrust a fit."""
+
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def supported(self) -> bool:
+        return not self.reasons
+
+    def __str__(self) -> str:
+        return "supported" if self.supported else "not supported: " + " ".join(self.reasons)
+
+
+def shape_is_plausible(start: Start) -> bool:
+    count, dimension = start.screening.clicks.points.shape
+    freedom = max(count * dimension - (dimension * (dimension + 1) // 2 + 1), 1)
+    return bool(start.screening.posterior.misfit < 1.5 * chdtri(freedom, 1e-4))
+
+
+def judge(prior: Prior, start: Start, support: float | None, outliers: tuple[str, ...]) -> Verdict:
+    """`support` is the boundary model's log odds for a finished fit, or None if the image has not been heard."""
+    protocol, reasons = prior.protocol, []
+    if not shape_is_plausible(start) or len(outliers) > max(len(start.placed.indices) / 3, 1):
+        reasons.append(f"The landmarks are not arranged like those of any {protocol.name} that the prior knows.")
+    if support is not None and support < _LEAST_SUPPORT:
+        modality = f" in {protocol.modality}" if protocol.modality else ""
+        reasons.append(f"The image under the outline does not look like the {protocol.name}{modality}.")
+    return Verdict(tuple(reasons))
