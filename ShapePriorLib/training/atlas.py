@@ -1,0 +1,105 @@
+"""Learning the shape half of a prior from corresponded cases."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..geometry.arrays import Array, dot, radius
+from ..geometry.nearest import heights
+from ..geometry.procrustes import Similarity, generalised_procrustes, rotation_generators
+from ..priors.atlas import Atlas
+from ..priors.clicks import ClickModel, Clicks
+from ..priors.gaussian import GaussianModel
+from ..priors.ssc import compose_landmarks
+from .correspondence import Corresponded
+from .folds import subject_folds
+from .forest import ForestSettings, grow_forest
+
+_SPARSITIES = (0.5, 1.0, 2.0, 4.0)
+_MOST_TRIALS = 20
+# However alike a cohort's patients lay, the next one may be tilted or of another build.
+_LEAST_ROTATION_SPREAD, _LEAST_SCALE_SPREAD = np.radians(8), 0.1
+
+
+def learn_atlas(cases: list[Corresponded], rng: np.random.Generator) -> Atlas:
+    """Align the shapes, measure the clicks, grow the forest and choose SSC's sparsity on held-out subjects."""
+    poses = generalised_procrustes(np.array([case.mesh.points for case in cases]))
+    shapes = np.array([pose(case.shape) for pose, case in zip(poses, cases, strict=True)], np.float32)
+    click_model = _click_model(cases, poses)
+    forest = grow_forest(shapes, len(click_model.noise), ForestSettings(), rng)
+    atlas = Atlas(shapes, cases[0].mesh.cells.astype(np.int32), click_model, forest, _SPARSITIES[0])
+
+    folds = subject_folds([case.specimen.case.subject for case in cases], 4)
+    errors, misses = np.zeros(len(_SPARSITIES)), []
+    for fold in np.unique(folds):
+        others = _part_of(atlas, folds != fold, rng)
+        for shape in shapes[folds == fold][:_MOST_TRIALS]:
+            errors += _sparsity_errors(others, shape, rng)
+            misses.append(_landmark_misses(others.model, shape, atlas.n_vertices))
+    scatter = click_model.noise + _covariances(np.array(misses))
+    return replace(atlas, click_model=replace(click_model, scatter=scatter), sparsity=_SPARSITIES[errors.argmin()])
+
+
+def simulate_clicks(case: Corresponded, click_model: ClickModel, rng: np.random.Generator) -> Array:
+    """`(m, d)` clicks as a person would place them: near the landmark, and on the surface if the landmark is."""
+    points = click_model.jitter(case.specimen.landmarks, rng)
+    above, normals = heights(case.mesh, points)
+    wanted = click_model.height_mm + click_model.height_spread_mm * rng.standard_normal(len(points))
+    return points + (click_model.on_surface * (wanted - above))[:, None] * normals
+
+
+def _part_of(atlas: Atlas, kept: Array, rng: np.random.Generator) -> Atlas:
+    stump = grow_forest(atlas.shapes[kept], atlas.n_landmarks, ForestSettings(n_trees=1, depth=0), rng)
+    return replace(atlas, shapes=atlas.shapes[kept], forest=stump)
+
+
+def _sparsity_errors(atlas: Atlas, shape: Array, rng: np.random.Generator) -> Array:
+    clicks = Clicks(np.arange(atlas.n_landmarks), atlas.click_model.jitter(shape[atlas.n_vertices :], rng))
+    truth = atlas.mesh_of(shape)
+    errors = []
+    for sparsity in _SPARSITIES:
+        found = compose_landmarks(atlas, clicks, sparsity=sparsity).shape[: atlas.n_vertices]
+        errors.append(np.abs(dot(found - truth.points, truth.normals)).mean())
+    return np.array(errors)
+
+
+def _landmark_misses(model: GaussianModel, shape: Array, n_vertices: int) -> Array:
+    precision = 60 / n_vertices / (0.04 * radius(model.mean)) ** 2
+    return (model.regularise(shape[:n_vertices], np.full(n_vertices, precision)) - shape)[n_vertices:]
+
+
+def _covariances(errors: Array) -> Array:
+    """`(m, d, d)` from `(k, m, d)` errors, drawn toward a sphere: more so for few cases, and a little always."""
+    raw = np.einsum("kmi,kmj->mij", errors, errors) / len(errors)
+    spheres = np.trace(raw, axis1=1, axis2=2)[:, None, None] * np.eye(errors.shape[-1]) / errors.shape[-1]
+    share = 0.08 + 4 / (len(errors) + 4)
+    return (1 - share) * raw + share * spheres + 1e-6 * np.eye(errors.shape[-1])
+
+
+def _click_model(cases: list[Corresponded], poses: list[Similarity]) -> ClickModel:
+    """Measured where the cohort has clicks; else errors are taken to grow with the organ's size and the spacing."""
+    dimension = cases[0].mesh.dimension
+    size_mm, spacing_mm = np.median([(radius(c.mesh.points), c.specimen.spacing_mm) for c in cases], axis=0)
+    clicked = [
+        (case, pose, case.specimen.clicks)
+        for case, pose in zip(cases, poses, strict=True)
+        if case.specimen.clicks is not None and np.isfinite(case.specimen.clicks).all()
+    ]
+    if len(clicked) >= 5:
+        errors = np.array([pose(clicks) - pose(case.specimen.landmarks) for case, pose, clicks in clicked])
+        noise = _covariances(errors) + (spacing_mm / 4) ** 2 * np.eye(dimension)
+        above = np.array([heights(case.mesh, clicks)[0] for case, _, clicks in clicked])
+        spread = np.hypot(above.std(axis=0), spacing_mm / 4)
+    else:
+        along_mm = max(0.07 * size_mm, 1.4 * spacing_mm)
+        found = [heights(case.mesh, case.specimen.landmarks) for case in cases]
+        above = np.array([above for above, _ in found])
+        normals = np.array([normals @ pose.rotation.T for (_, normals), pose in zip(found, poses, strict=True)])
+        # A landmark on the surface is easier to place across it than along it.
+        snapped = (np.sqrt((above**2).mean(axis=0)) < along_mm)[:, None, None]
+        noise = along_mm**2 * (np.eye(dimension) - 0.8 * snapped * _covariances(normals))
+        spread = np.hypot(above.std(axis=0), along_mm / np.where(snapped.ravel(), 3, 1))
+    sines = np.array([np.tensordot(rotation_generators(dimension), pose.rotation) / 2 for pose in poses])
+    rotation_spread = max(1.3 * float(np.sqrt(np.mean(sines**2))), _LEAST_ROTATION_SPREAD)
+    scale_spread = max(float(np.std(np.log([pose.scale for pose in poses]))), _LEAST_SCALE_SPREAD)
+    return ClickModel(noise, noise, above.mean(axis=0), spread, float(rotation_spread), scale_spread)

@@ -1,0 +1,64 @@
+"""From corresponded cases to a prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import require
+from ..prior import ModelCard, Prior, Protocol
+from ..progress import Progress, part_of, silent
+from .atlas import learn_atlas
+from .boundary import learn_boundary
+from .correspondence import Corresponded
+
+FEWEST_CASES = 5
+FEWEST_IMAGES = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`effort` scales the boundary model's training time. None leaves a choice to the cohort."""
+
+    seed: int = 0
+    effort: float = 1.0
+    n_points: int | None = None
+    intensities: str | None = None
+
+    def __post_init__(self) -> None:
+        require(self.seed >= 0, f"The seed must not be negative, but is {self.seed}.")
+        require(0 < self.effort <= 100, f"The effort must be above 0 and at most 100, not {self.effort}.")
+        require(self.n_points is None or 32 <= self.n_points <= 50_000, "A mesh may have from 32 to 50,000 vertices.")
+        require(self.intensities in (None, "absolute", "relative"), "Intensities are 'absolute' or 'relative'.")
+
+
+def require_enough(n_cases: int, n_subjects: int) -> None:
+    require(
+        n_cases >= FEWEST_CASES and n_subjects >= 3,
+        f"A prior needs at least {FEWEST_CASES} usable cases from 3 subjects, and there are {n_cases} from "
+        f"{n_subjects}. Add cases.",
+    )
+
+
+def learn_prior(
+    cases: list[Corresponded], protocol: Protocol, settings: Settings, progress: Progress = silent
+) -> Prior:
+    """The shape models and, where enough cases have images, the boundary model. Its card has no accuracy yet."""
+    rng = np.random.default_rng(settings.seed)
+    subjects = {case.specimen.case.subject for case in cases}
+    require_enough(len(cases), len(subjects))
+    n_images = sum(case.specimen.image is not None for case in cases)
+    progress("Learning the shapes", 0.0)
+    atlas = learn_atlas(cases, rng)
+    if n_images < FEWEST_IMAGES:
+        return Prior(protocol, ModelCard(len(cases), len(subjects), 0), atlas)
+    n_updates = max(round(settings.effort * 130 * np.sqrt(min(n_images, 400))), 10)
+    boundary = learn_boundary(
+        cases,
+        atlas,
+        n_updates,
+        rng,
+        intensities=settings.intensities,
+        paired=protocol.paired,
+        progress=part_of(progress, 0.03, 1.0),
+    )
+    return Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary)

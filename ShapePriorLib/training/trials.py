@@ -1,0 +1,74 @@
+"""Trying a prior on a case that it has not seen."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..fitting.fit import Fit
+from ..geometry.arrays import Array, length
+from ..geometry.nearest import feet
+from ..geometry.overlap import mean_boundary_distance, overlap
+from ..geometry.rasterise import rasterise
+from ..geometry.volume import Volume
+from ..io.segmentations import read_segmentation
+from ..io.volumes import read_volume
+from ..prior import Prior
+from .atlas import simulate_clicks
+from .correspondence import Corresponded
+from .specimens import Specimen
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A held-out case: its scan if it has one, the RAS clicks to start from, and the reference mask on its own grid."""
+
+    specimen: Specimen
+    volume: Volume | None
+    clicks: dict[str, Array]
+    reference: Volume
+
+    @classmethod
+    def of(cls, specimen: Specimen, prior: Prior) -> "Trial":
+        """The cohort's own clicks if it has them, else simulated ones."""
+        case, points = specimen.case, specimen.clicks
+        if points is None:
+            rng = np.random.default_rng(zlib.crc32(case.name.encode()))
+            points = simulate_clicks(Corresponded(specimen, specimen.surface), prior.atlas.click_model, rng)
+        named = zip(prior.protocol.landmark_names, specimen.frame.to_ras(points), strict=True)
+        clicks = {name: point for name, point in named if np.isfinite(point).all()}
+        return cls(
+            specimen, read_volume(case.file("image")) if specimen.image else None, clicks, reference_mask(specimen)
+        )
+
+    def dice(self, fit: Fit) -> float:
+        return overlap(fit.mesh, self.reference).dice
+
+    def distance_mm(self, fit: Fit) -> float:
+        """The mean symmetric distance between boundary voxels, on the reference's grid."""
+        return mean_boundary_distance(rasterise(fit.mesh, self.reference), self.reference)
+
+    def band_ratios(self, fit: Fit, count: int = 500) -> Array:
+        """At points spread evenly over the true surface: their distance from the fit, over its uncertainty there."""
+        surface = self.specimen.surface
+        areas = np.cumsum(surface.vertex_areas)
+        points = self.specimen.frame.to_ras(
+            surface.points[np.searchsorted(areas, (np.arange(count) + 0.5) / count * areas[-1])]
+        )
+        places = feet(fit.mesh, points)
+        return length(places.of(fit.mesh.points) - points) / places.of(fit.uncertainty_mm)
+
+
+def reference_mask(specimen: Specimen) -> Volume:
+    """The case's mask as saved or, for a mesh, its interior on a fine grid."""
+    source = read_segmentation(specimen.case.file("segmentation"), specimen.case.label)
+    if isinstance(source, Volume):
+        return source
+    points, frame = specimen.surface.points, specimen.frame
+    dimension, extent = points.shape[1], np.ptp(points, axis=0)
+    step = extent.max() / (400 if dimension == 2 else 100)
+    axes = np.vstack([frame.axes, np.cross(*frame.axes)]) if dimension == 2 else frame.axes
+    ijk_to_ras = np.eye(4)
+    ijk_to_ras[:3] = np.column_stack([step * axes.T, frame.to_ras(points.min(axis=0) - 0.2 * extent)])
+    shape = (*np.ceil(1.4 * extent / step).astype(int), 1)[:3]
+    return rasterise(frame.mesh_to_ras(specimen.surface), Volume(np.zeros(shape, np.uint8), ijk_to_ras))
