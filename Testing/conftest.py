@@ -1,7 +1,15 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from phantoms import write_phantoms
+
+from ShapePriorLib.io.cohort import read_cohort
+from ShapePriorLib.prior import Protocol
+from ShapePriorLib.training.correspondence import correspond
+from ShapePriorLib.training.learn import Settings, learn_prior
+from ShapePriorLib.training.specimens import open_cohort
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -13,3 +21,31 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public cohorts are not in ../shared/data")
     return folder
+
+
+def _train(table, protocol):
+    cohort = open_cohort(read_cohort(table), protocol)
+    cases = correspond(cohort.specimens, np.random.default_rng(0), n_points=None if protocol.name == "leaf" else 300)
+    return learn_prior(cases, cohort.protocol, Settings(effort=0.3))
+
+
+@pytest.fixture(scope="session")
+def phantom_cohort(tmp_path_factory):
+    """The table of twelve 3D phantoms. `phantoms.phantom(100)` and up are unseen."""
+    return write_phantoms(tmp_path_factory.mktemp("beans"))
+
+
+@pytest.fixture(scope="session")
+def phantom_prior(phantom_cohort):
+    return _train(phantom_cohort, Protocol("bean", side="left", paired=True))
+
+
+@pytest.fixture(scope="session")
+def outline_cohort(tmp_path_factory):
+    """The table of twelve one-slice phantoms."""
+    return write_phantoms(tmp_path_factory.mktemp("leaves"), dimension=2)
+
+
+@pytest.fixture(scope="session")
+def outline_prior(outline_cohort):
+    return _train(outline_cohort, Protocol("leaf"))

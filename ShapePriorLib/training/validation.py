@@ -1,14 +1,19 @@
 """Cross-validation by subject. Everything is refitted in each fold, the template included."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from ..errors import ShapePriorError
+from ..errors import ShapePriorError, require
 from ..fitting.initialise import initialise
 from ..fitting.segment import segment
 from ..geometry.arrays import Array
+from ..io.atomic import write_text
+from ..io.paths import PathLike, quoted
+from ..io.prior_file import SUFFIX, load_prior, save_prior
 from ..prior import Prior
 from ..priors.methods import DEFAULT_METHOD, METHODS
 from ..progress import Progress, counted, part_of, silent
@@ -17,6 +22,8 @@ from .folds import cohort_folds
 from .learn import Settings, learn_prior
 from .specimens import Cohort, Specimen
 from .trials import Trial
+
+_HELD_OUT = "held-out.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,28 @@ def train_folds(cohort: Cohort, settings: Settings, progress: Progress = silent)
         cases = correspond(kept, np.random.default_rng(settings.seed), settings.n_points, part_of(report, 0, 0.3))
         folds.append(Fold(number, learn_prior(cases, cohort.protocol, settings, part_of(report, 0.3, 1)), held_out))
     return folds
+
+
+def save_folds(folds: Sequence[Fold], folder: PathLike) -> None:
+    """Keep the folds' priors, and a list of the cases that each one held out."""
+    for fold in folds:
+        save_prior(fold.prior, Path(folder) / f"fold{fold.number}{SUFFIX}")
+    held_out = {str(fold.number): [one.case.name for one in fold.held_out] for fold in folds}
+    write_text(json.dumps(held_out, indent=1), Path(folder) / _HELD_OUT)
+
+
+def load_folds(cohort: Cohort, folder: PathLike) -> list[Fold]:
+    """Saved folds, provided that they held out just the cases that this cohort's folds do."""
+    parts = {number: held_out for number, (_, held_out) in split(cohort).items()}
+    try:
+        saved = json.loads((Path(folder) / _HELD_OUT).read_bytes())
+    except (OSError, ValueError):
+        raise ShapePriorError(f"{quoted(folder)} holds no saved folds. Make them with --save-folds.") from None
+    require(
+        saved == {str(number): [one.case.name for one in held_out] for number, held_out in parts.items()},
+        f"The folds in {quoted(folder)} were made from another cohort or split. Train them again.",
+    )
+    return [Fold(number, load_prior(Path(folder) / f"fold{number}{SUFFIX}"), cases) for number, cases in parts.items()]
 
 
 def score_folds(
