@@ -1,0 +1,47 @@
+"""The `shapeprior` command."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ..errors import ShapePriorError
+
+# Modules of this package. Each has `add_parser(commands) -> ArgumentParser` and `run(arguments) -> int | None`,
+# and imports numpy and everything heavier inside `run`, so that `--help` answers at once.
+COMMANDS: list[str] = [
+]
+
+_INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="shapeprior",
+        description="Segment an organ from a few landmarks with a learned shape prior.",
+        epilog="Start with 'shapeprior demo'. This is research software, not a medical device.",
+    )
+    parser.add_argument("--version", action="version", version=f"shapeprior {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f".{name}", __package__)
+        module.add_parser(commands).set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not end a job.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        return int(arguments.run(arguments) or 0)
+    except (ShapePriorError, OSError) as error:
+        print("shapeprior: error:", *str(error).splitlines(), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("shapeprior: interrupted", file=sys.stderr)
+        return _INTERRUPTED

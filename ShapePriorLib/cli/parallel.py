@@ -1,0 +1,44 @@
+"""Where a command's parallel work runs: on this machine's cores, or on a Dask cluster."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..errors import ShapePriorError, require
+from .options import count
+
+_CONNECT_SECONDS = 10
+
+
+def add_parallel_options(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--jobs", "-j", type=count, metavar="N", help="processes to use (default: one for each core)")
+    where.add_argument(
+        "--dask", metavar="ADDRESS", help="run on the Dask scheduler at this address, whose workers see the same files"
+    )
+
+
+@contextmanager
+def parallelism(arguments: argparse.Namespace) -> Iterator[None]:
+    """Within this block, the library's `joblib.Parallel` calls run where `--jobs` or `--dask` says."""
+    from joblib import parallel_config
+
+    if arguments.dask is None:
+        with parallel_config(n_jobs=arguments.jobs or -1):
+            yield
+    else:
+        with _connect(arguments.dask), parallel_config(backend="dask", n_jobs=-1):
+            yield
+
+
+def _connect(address: str) -> Any:
+    require(address.strip(), "--dask needs the scheduler's address, such as tcp://HOST:8786.")
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ShapePriorError("--dask needs Dask. Install it with: pip install 'dask[distributed]'") from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ShapePriorError(f"Cannot reach a Dask scheduler at {address!r}: {error}.") from error
