@@ -1,0 +1,1 @@
+"""Cohorts that the experiments need and that no archive holds ready-made."""
