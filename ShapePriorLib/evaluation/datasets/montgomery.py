@@ -62,9 +62,10 @@ def pixel_size_mm(image: Array, lungs: Array) -> tuple[float, float]:
     boxes = ndimage.label(ndimage.binary_fill_holes(image[:, :200] >= 254))[0]
     sizes = []
     for number, (across, down) in enumerate(ndimage.find_objects(boxes), 1):
-        widths = (boxes[across, down] == number).sum(axis=0)
+        box = boxes[across, down] == number
+        widths = len(box) - box.argmax(axis=0) - box[::-1].argmax(axis=0)
         # The narrower box around PA may touch it from above.
-        sizes.append((widths.max(), np.count_nonzero(widths > 0.8 * widths.max())))
+        sizes.append((widths.max(), np.ptp(np.flatnonzero(widths > 0.8 * widths.max())) + 1))
     if labels := [(width, height) for width, height in sizes if 40 < width < 80 and 12 < height < 26]:
         width, height = max(labels)
         is_landscape = width / height < 3.2
