@@ -16,6 +16,7 @@ _HOMES = {
     "Prior": "prior",
     "Volume": "geometry.volume",
     "correct": "fitting.correct",
+    "detect_landmarks": "fitting.detect",
     "initialise": "fitting.initialise",
     "load_prior": "io.prior_file",
     "read_landmarks": "io.landmarks",
@@ -24,6 +25,7 @@ _HOMES = {
     "save_prior": "io.prior_file",
     "segment": "fitting.segment",
     "solve_ssc": "priors.ssc_solver",
+    "train": "training.pipeline",
 }
 
 __all__ = ["ShapePriorError", *_HOMES]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from .appearance.boundary import BoundaryModel
+from .appearance.detector import Detector
 from .errors import require
 from .priors.atlas import Atlas
 
@@ -69,7 +70,7 @@ class ModelCard:
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """Corresponded shapes and their statistics, with a boundary model where the cohort had images.
+    """Corresponded shapes and their statistics, with a boundary model and a detector where the cohort had images.
 
     `band_scale` widens the predicted error of a refined surface to a band that held 90% of it in cross-validation.
     """
@@ -79,6 +80,7 @@ class Prior:
     atlas: Atlas
     boundary: BoundaryModel | None = None
     band_scale: float = 1.0
+    detector: Detector | None = None
 
     def __post_init__(self) -> None:
         names = self.protocol.landmark_names
@@ -89,6 +91,8 @@ class Prior:
         require(0 < self.band_scale < 1e3, f"The uncertainty scale {self.band_scale} is out of range.")
         if self.boundary is not None:
             self.boundary.check_fits(self.atlas.mean_mesh)
+        if self.detector is not None:
+            self.detector.check_fits(self.atlas.mean_mesh)
 
     @property
     def dimension(self) -> int:

@@ -34,7 +34,7 @@ def initialise(
     frame = Frame.of_points(points, prior.dimension) if volume is None else Frame.of_volume(volume)
     has_scale = volume is None or volume.has_spacing
     starts = sorted(
-        (Start.of(prior, method_named(method), one, match.points, has_scale) for one in _frames(frame, prior, side)),
+        (Start.of(prior, method_named(method), one, match.points, has_scale) for one in frames_for(frame, prior, side)),
         key=lambda start: start.screening.cost,
     )
     check_arrangement(starts[0], match.by_order)
@@ -48,7 +48,7 @@ def fit_of(start: Start, volume: Volume | None, method: str, landmarks: dict[str
     return Fit(start.prior, volume, method, landmarks, start, surface, shape, rival, outliers=start.dropped)
 
 
-def _frames(frame: Frame, prior: Prior, side: str | None) -> list[Frame]:
+def frames_for(frame: Frame, prior: Prior, side: str | None) -> list[Frame]:
     """The frames to try: as stored and, for a paired prior only, mirrored."""
     protocol = prior.protocol
     require(side in (None, *SIDES), f"The side must be 'left' or 'right', not {side!r}.")

@@ -1,0 +1,100 @@
+"""Where in a scan the organ might be: parts vote for its centre, and the shape model then settles on them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import gaussian_filter, maximum_filter
+
+from ..appearance.detector import Detector
+from ..appearance.detector_scan import Lattice, classify
+from ..appearance.sampling import Grid
+from ..geometry.arrays import Array, dot
+from ..geometry.frame import Frame
+from ..priors.atlas import Atlas
+from ..priors.gaussian import GaussianModel
+from ..steps import Steps
+
+_LEAST_PROBABILITY = 0.03
+_N_MODES = 15
+# In each round, how many steps from its expected place a part is looked for.
+_RANGES = (3.0, 2.5, 2.5, 2.0, 2.0, 1.5, 1.5, 1.2, 1.2)
+_SLAB_CELLS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One way to read a scan: for one side, one polarity, and one length of the prior's millimetre."""
+
+    frame: Frame
+    grid: Grid
+    unit_mm: float
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """An `(n + m, d)` shape in a view's frame. `found` is the share of the organ's parts that are seen in place."""
+
+    view: View
+    shape: Array
+    found: float
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    detector: Detector
+    atlas: Atlas
+
+    @cached_property
+    def _model(self) -> GaussianModel:
+        """The leading modes of the whole shape, with the parts' centres put before its points."""
+        members = np.eye(self.detector.n_parts)[self.detector.parts].T
+        members /= members.sum(axis=1, keepdims=True)
+        mean, modes = (
+            np.concatenate([members @ points[..., : self.atlas.n_vertices, :], points], axis=-2)
+            for points in (self.atlas.model.mean, self.atlas.model.modes[:_N_MODES])
+        )
+        return GaussianModel(mean, modes)
+
+    def peaks(self, view: View, lattice: Lattice, count: int) -> Steps[list[tuple[float, Array]]]:
+        """The votes and the place of the `count` likeliest centres."""
+        arms = self._model.mean[: self.detector.n_parts] * view.unit_mm / lattice.pitch_mm
+        shifts, votes, total = np.rint(arms).astype(int), np.zeros(lattice.shape, np.float32), len(lattice.tiles())
+        for done, (indices, probabilities) in enumerate(classify(self.detector, view.grid, lattice)):
+            rows, parts = np.nonzero(probabilities > _LEAST_PROBABILITY)
+            cells = np.ravel_multi_index(tuple((indices[rows] - shifts[parts]).T), lattice.shape, mode="clip")
+            # The root lets many parts that agree outvote a few that are sure.
+            np.add.at(votes.ravel(), cells, np.sqrt(probabilities[rows, parts]))
+            yield done / total
+        peaks: list[tuple[float, Array]] = []
+        layers, halo = max(_SLAB_CELLS // votes[0].size, 4), 4
+        for start in range(0, len(votes), layers):
+            first = max(start - halo, 0)
+            slab = gaussian_filter(votes[first : start + layers + halo], 0.8, mode="constant", radius=2)
+            places = np.argwhere((slab == maximum_filter(slab, 5)) & (slab > 0))
+            places = places[(places[:, 0] >= start - first) & (places[:, 0] < start - first + layers)]
+            heights = slab[tuple(places.T)]
+            places[:, 0] += first
+            peaks += [(float(heights[n]), lattice.points(places[n])) for n in np.argsort(-heights)[:count]]
+            yield 1.0
+        return sorted(peaks, key=lambda peak: -peak[0])[:count]
+
+    def settle(self, view: View, centre: Array) -> Steps[Candidate]:
+        """Move and bend the mean shape from a centre toward the places where its parts are seen."""
+        n_parts, step_mm = self.detector.n_parts, self.detector.step_mm * view.unit_mm
+        shape = self._model.mean * view.unit_mm + centre
+        lattice, tiles = Lattice.around(shape, 3 * step_mm, step_mm, 1), []
+        for indices, probabilities in classify(self.detector, view.grid, lattice):
+            rows, parts = np.nonzero(probabilities > _LEAST_PROBABILITY)
+            tiles.append((lattice.points(indices[rows]), parts, probabilities[rows, parts]))
+            yield 0.0
+        places, parts, probabilities = (np.concatenate(column) for column in zip(*tiles, strict=True))
+        for steps in _RANGES:
+            gaps = (places - shape[parts]) / step_mm
+            weights = probabilities * np.exp(-dot(gaps, gaps) / (2 * steps**2))
+            masses = np.bincount(parts, weights, n_parts)
+            moves = np.column_stack([np.bincount(parts, weights * gap, n_parts) for gap in gaps.T])
+            seen = masses / (masses + 2)
+            targets = shape[:n_parts] + 1.4 * step_mm * moves / (masses[:, None] + 0.1)
+            shape = self._model.regularise(targets, (seen + 1e-3) / self.detector.step_mm**2)
+        return Candidate(view, shape[n_parts:], float(seen.mean()))

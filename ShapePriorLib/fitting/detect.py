@@ -1,0 +1,123 @@
+"""Suggesting landmarks on a whole scan."""
+
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from ..appearance.detector import Detector
+from ..appearance.detector_scan import Lattice, shrink, smoothed
+from ..appearance.sampling import Grid
+from ..errors import ShapePriorError, require
+from ..geometry.arrays import Array, length, radius
+from ..geometry.frame import Frame
+from ..geometry.volume import Volume
+from ..prior import Prior
+from ..steps import Steps, finish, spanning
+from .candidates import Candidate, Finder, View
+from .checks import check_volume
+from .initialise import frames_for
+from .verify import Finding, verify
+
+_STRIDE = 2
+_N_PEAKS, _N_VERIFIED = 8, 3
+_LEAST_FOUND, _LEAST_SUPPORT = 0.25, 0.5
+_MOST_SCALE = 1.6
+_MOST_CENTRES = 10_000_000
+
+
+def detect_landmarks(volume: Volume, prior: Prior, side: str | None = None) -> dict[str, Array]:
+    """Find the organ, and return all of the prior's landmarks as RAS points. Raises if the organ is not there.
+
+    For a paired prior, `side` picks the side; without it the better supported one is returned.
+    """
+    return finish(search(volume, prior, side))
+
+
+def search(volume: Volume, prior: Prior, side: str | None = None) -> Steps[dict[str, Array]]:
+    """`detect_landmarks` in steps of a few tens of milliseconds, each of which yields the share that is done."""
+    require(isinstance(prior, Prior), f"{prior!r} is not a prior. Open one with load_prior.")
+    require(volume is not None, "Suggesting landmarks needs a scan. Open one with read_volume.")
+    check_volume(volume, prior)
+    name, detector, boundary = prior.protocol.name, prior.detector, prior.boundary
+    if detector is None or boundary is None:
+        raise ShapePriorError(
+            f"The {name} prior has no landmark detector. Place the landmarks by hand, or train it again with images."
+        )
+    frames = frames_for(Frame.of_volume(volume), prior, side)
+    candidates = yield from spanning(_candidates(volume, prior, detector, frames), 0, 0.7)
+    findings: list[Finding] = []
+    for done, candidate in enumerate(candidates):
+        span = 0.7 + 0.3 * np.array([done, done + 1]) / len(candidates)
+        findings.append((yield from spanning(verify(candidate, volume, prior, boundary), *span.tolist())))
+    findings = [finding for finding in findings if finding.support >= _LEAST_SUPPORT]
+    organ = f"{side} {name}" if side and prior.protocol.paired else name
+    kind = f"is {prior.protocol.modality} and " if prior.protocol.modality else ""
+    require(
+        findings,
+        f"No {organ} was found in this scan. Check that the scan {kind}shows the whole organ, or place the landmarks "
+        "by hand.",
+    )
+    return max(findings, key=lambda finding: finding.support).landmarks
+
+
+def _candidates(volume: Volume, prior: Prior, detector: Detector, frames: list[Frame]) -> Steps[list[Candidate]]:
+    """The few distinct shapes that are worth verifying, best first."""
+    finder, units, peaks = Finder(detector, prior.atlas), _units_mm(volume, prior), []
+    for done, unit_mm in enumerate(units):
+        span = 0.7 * done / len(units), 0.7 * (done + 1) / len(units)
+        peaks += yield from spanning(_peaks(volume, finder, frames, unit_mm), *span)
+    peaks = sorted(peaks, key=lambda peak: -peak[0])[:_N_PEAKS]
+    candidates = []
+    for done, (_, centre, view) in enumerate(peaks):
+        share = 0.7 + 0.3 * done / len(peaks)
+        candidates.append((yield from spanning(finder.settle(view, centre), share, share)))
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.found):
+        scale = radius(candidate.shape) / radius(prior.atlas.mean) / candidate.view.unit_mm
+        plausible = candidate.found >= _LEAST_FOUND and 1 / _MOST_SCALE < scale < _MOST_SCALE
+        if plausible and not any(_are_alike(candidate, other) for other in kept):
+            kept.append(candidate)
+    return kept[:_N_VERIFIED]
+
+
+def _peaks(
+    volume: Volume, finder: Finder, frames: list[Frame], unit_mm: float
+) -> Steps[list[tuple[float, Array, View]]]:
+    """The votes, the centre and the view of the likeliest places for an organ of one size."""
+    window, step_mm = finder.detector.window, finder.detector.step_mm * unit_mm
+    margin_mm = finder.atlas.size_mm * unit_mm / 2
+    lattices = [Lattice.around(frame.to_model(volume.corners()), margin_mm, step_mm, _STRIDE) for frame in frames]
+    extent = " × ".join(f"{size:.0f}" for size in (volume.spacing_mm * volume.array.shape)[volume.axes])
+    require(
+        prod(lattices[0].shape) <= _MOST_CENTRES,
+        f"The scan spans {extent} mm, too much to search for so small an organ. Check its spacing, or crop it.",
+    )
+    half = yield from spanning(shrink(volume, step_mm / 2, window), 0, 0.1)
+    coarse = smoothed(half, step_mm)
+    views = []
+    for frame, lattice in zip(frames, lattices, strict=True):
+        grid = Grid.of_volume(coarse, frame)
+        views.append((View(frame, grid, unit_mm), lattice))
+        if volume.dimension == 2 and window is None:
+            # Radiographs are stored with bone either white or black.
+            views.append((View(frame, replace(grid, array=-grid.array), unit_mm), lattice))
+    peaks = []
+    for done, (view, lattice) in enumerate(views):
+        span = 0.1 + 0.9 * done / len(views), 0.1 + 0.9 * (done + 1) / len(views)
+        found = yield from spanning(finder.peaks(view, lattice, _N_PEAKS), *span)
+        peaks += [(votes, centre, view) for votes, centre in found]
+    return peaks
+
+
+def _units_mm(volume: Volume, prior: Prior) -> list[float]:
+    """The lengths to try for one of the prior's millimetres. Without spacing, the organ may fill any part of a scan."""
+    if volume.has_spacing:
+        return [1.0] if volume.dimension == 3 else [0.75, 1.0]
+    filling = (volume.spacing_mm * volume.array.shape)[volume.axes].max() / np.ptp(prior.atlas.mean, axis=0).max()
+    return (filling / 1.25 ** np.arange(8)).tolist()
+
+
+def _are_alike(one: Candidate, other: Candidate) -> bool:
+    gaps = length(one.view.frame.to_ras(one.shape) - other.view.frame.to_ras(other.shape))
+    return bool(gaps.mean() < 0.25 * radius(one.shape))

@@ -1,0 +1,57 @@
+"""Asking the boundary model whether a candidate is the organ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..appearance.boundary import BoundaryModel
+from ..appearance.detector_scan import shrink
+from ..geometry.arrays import Array, length
+from ..geometry.volume import Volume
+from ..prior import Prior
+from ..priors.methods import METHODS
+from ..steps import Steps, spanning
+from .candidates import Candidate
+from .evidence import evidence_for
+from .start import Start
+from .step import advance
+
+# The refinement steps to take. The first is repeated, as a candidate may start further off than clicks do.
+_STEPS = (0, 0, 1, 2, 3)
+_HOPELESS_SUPPORT = -2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A candidate's RAS landmarks after some refinement, and the boundary model's log odds that it is the organ."""
+
+    candidate: Candidate
+    landmarks: dict[str, Array]
+    support: float
+    error: float = 0
+
+
+def verify(candidate: Candidate, volume: Volume, prior: Prior, boundary: BoundaryModel) -> Steps[Finding]:
+    atlas, frame, names = prior.atlas, candidate.view.frame, prior.protocol.landmark_names
+    mesh, points = atlas.mesh_of(candidate.shape), frame.to_ras(candidate.shape)
+    landmarks = dict(zip(names, points[atlas.n_vertices :], strict=True))
+    start = Start.of(prior, METHODS["pca"], frame, landmarks, volume.has_spacing)
+    fine_mm, coarse_mm = boundary.spacings_mm[[0, -1]] * start.unit_mm
+    # Shrinking first keeps each pause short, however fine the scan is.
+    crop = volume.cropped(volume.box_around(points, 7 * coarse_mm))
+    crop = yield from spanning(shrink(crop, fine_mm, boundary.window), 0, 0.2)
+    evidence = evidence_for(start, crop)
+    for done, step in enumerate(_STEPS, 1):
+        yield 0.2 + 0.8 * done / (len(_STEPS) + 1)
+        # No marks: the boundary model would trust guessed landmarks as it trusts a person's.
+        votes = evidence(mesh, np.empty((0, atlas.dimension)))
+        support = votes.support or 0.0
+        if done > 1 and support < _HOPELESS_SUPPORT:
+            return Finding(candidate, landmarks, support)
+        yield 0.2 + 0.8 * done / (len(_STEPS) + 1)
+        mesh, shape = advance(mesh, votes, start.inference.regularise, step, unit_mm=start.unit_mm)
+    # The shape model's landmarks lie on its own surface: carry them along to the refined one.
+    vertices, points = shape[: atlas.n_vertices], shape[atlas.n_vertices :]
+    nearest = length(points[:, None] - vertices).argmin(axis=1)
+    points = frame.to_ras(points + (mesh.points - vertices)[nearest])
+    return Finding(candidate, dict(zip(names, points, strict=True)), support, float(np.median(votes.errors_mm)))
