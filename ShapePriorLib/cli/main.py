@@ -12,6 +12,10 @@ from ..errors import ShapePriorError
 # Modules of this package. Each has `add_parser(commands) -> ArgumentParser` and `run(arguments) -> int | None`,
 # and imports numpy and everything heavier inside `run`, so that `--help` answers at once.
 COMMANDS: list[str] = [
+    "demo",
+    "segment",
+    "train",
+    "dataset",
 ]
 
 _INTERRUPTED = 130

@@ -1,0 +1,110 @@
+"""`shapeprior segment`: one scan."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .options import Commands, add_command, add_fitting_options
+
+if TYPE_CHECKING:
+    from ..fitting.fit import Fit
+
+
+def add_parser(commands: Commands) -> argparse.ArgumentParser:
+    parser = add_command(commands, "segment", "Segment one scan from three or more landmarks.")
+    parser.add_argument("image", type=Path, metavar="IMAGE", help="NIfTI, NRRD, MetaImage, DICOM or a picture")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("landmarks", type=Path, nargs="?", metavar="LANDMARKS", help=".mrk.json, .fcsv or .csv")
+    source.add_argument("--detect", action="store_true", help="find the landmarks in the scan")
+    add_fitting_options(parser)
+    parser.add_argument("--corrections", type=Path, metavar="FILE", help="points that the surface must pass through")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        action="append",
+        required=True,
+        help="a mask (.nii.gz, .nrrd, .mha, .seg.nrrd) or a mesh (.vtp, .stl, .ply, .obj); may be given several times",
+    )
+    parser.add_argument("--overlay", type=Path, metavar="FILE.png", help="also draw the outline on the scan")
+    parser.add_argument("--save-landmarks", type=Path, metavar="FILE.mrk.json", help="also save the landmarks used")
+    return parser
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..fitting.segment import segment
+    from ..io.landmarks import read_landmarks, write_landmarks
+    from ..io.prior_file import load_prior
+    from ..io.volumes import read_volume
+    from .outputs import write_together
+
+    _check_names(arguments)
+    prior = load_prior(arguments.prior)
+    corrections = read_landmarks(arguments.corrections) if arguments.corrections else {}
+    landmarks = {} if arguments.detect else read_landmarks(arguments.landmarks)
+    volume = read_volume(arguments.image)
+    if arguments.detect:
+        from ..fitting.detect import detect_landmarks
+
+        landmarks = detect_landmarks(volume, prior, arguments.side)
+    fit = segment(
+        volume,
+        landmarks,
+        prior,
+        arguments.method,
+        arguments.refine,
+        arguments.side,
+        corrections,
+        arguments.image_weight,
+    )
+
+    writers: dict[Path, Callable[[Path], object]] = dict.fromkeys(arguments.output, fit.save)
+    if arguments.overlay:
+        from ..evaluation.overlay import save_overlay
+
+        writers[arguments.overlay] = partial(save_overlay, [fit])
+    if arguments.save_landmarks:
+        writers[arguments.save_landmarks] = partial(write_landmarks, fit.landmarks)
+    write_together(writers)
+    print(describe(fit))
+    print("Wrote", ", ".join(map(str, writers)))
+
+
+def describe(fit: "Fit") -> str:
+    """The size, and all that a user should know before believing it."""
+    from ..priors.methods import METHODS
+
+    names = fit.prior.protocol.landmark_names
+    missing = [name for name in names if name not in fit.landmarks]
+    doubt = " (in doubt: the other side fits nearly as well; give --side)" if fit.side_doubtful else ""
+    facts = {
+        "Method": METHODS[fit.method].label + ("" if fit.finished else ", from the landmarks alone"),
+        "Side": f"{fit.side}{doubt}" if fit.side else "",
+        "Landmarks": f"{len(fit.landmarks)} of {len(names)}" + (f" (without {', '.join(missing)})" if missing else ""),
+        "Misplaced": ", ".join(fit.outliers) or "none",
+        "Verdict": str(fit.verdict),
+    }
+    lines = [f"{fit.segment_name}: {fit.size()}", *(f"  {key + ':':11}{text}" for key, text in facts.items() if text)]
+    # Names come from the prior's file, and must not steer the terminal.
+    return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+
+
+def _check_names(arguments: argparse.Namespace) -> None:
+    from ..io.outputs import result_suffix
+    from ..io.paths import require_suffix
+    from ..io.prior_file import prior_path
+    from ..priors.methods import method_named
+    from .outputs import check_outputs
+
+    if arguments.method is not None:
+        method_named(arguments.method)
+    for path in arguments.output:
+        result_suffix(path)
+    if arguments.overlay:
+        require_suffix(arguments.overlay, (".png",), "save an overlay as")
+    if arguments.save_landmarks:
+        require_suffix(arguments.save_landmarks, (".mrk.json", ".json"), "write landmarks to")
+    outputs = [path for path in (*arguments.output, arguments.overlay, arguments.save_landmarks) if path]
+    check_outputs(outputs, [arguments.image, arguments.landmarks, arguments.corrections, prior_path(arguments.prior)])
