@@ -1,0 +1,124 @@
+"""`shapeprior train`: learn a prior from segmentations."""
+
+import argparse
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ..errors import require
+from .options import count
+from .parallel import add_parallel_options, parallelism
+
+if TYPE_CHECKING:
+    from ..io.pairing import Pairing
+    from ..prior import Protocol
+
+
+def add_parser(commands: Any) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        "train",
+        help="learn a prior from your own segmentations",
+        description="Learn a prior from a cohort table, or from folders whose files are paired by name. "
+        "A work folder keeps the quality table and the matched meshes, so a second run is quicker.",
+    )
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("cohort", nargs="?", metavar="COHORT.csv", help="a table with a 'segmentation' column")
+    source.add_argument("--segmentations", metavar="DIR", help="labelmaps, .seg.nrrd files or meshes")
+    parser.add_argument("--images", metavar="DIR", help="the scans of those segmentations")
+    parser.add_argument("--landmarks", metavar="DIR", help="their landmark files (default: use extreme points)")
+    parser.add_argument("--output", "-o", required=True, metavar="PRIOR.shapeprior")
+
+    anatomy = parser.add_argument_group("anatomy").add_argument
+    anatomy("--protocol", metavar="FILE", help="JSON with the name, landmark instructions, terminology and credit")
+    anatomy("--name", help="what the prior and its segments are called (default: organ)")
+    anatomy("--modality", help="the kind of scan, such as 'T2-weighted MRI'")
+    anatomy("--label", help="labelmap values, such as 2 or 1,2, or a segment's name (default: all that is labelled)")
+    anatomy("--paired", choices=("left", "right"), metavar="SIDE", help="serve both sides; most cases are of SIDE")
+    anatomy("--mean-landmarks", metavar="FILE", help="points placed on the work folder's mean-shape.vtp")
+    anatomy("--exclude", nargs="+", action="extend", default=[], metavar="CASE", help="cases not to learn from")
+
+    learning = parser.add_argument_group("learning").add_argument
+    learning("--effort", type=float, default=1.0, help="scales the time spent on the images (default: 1)")
+    learning("--seed", type=int, default=0, help="the same seed gives the same prior (default: 0)")
+    learning("--vertices", type=count, metavar="N", help="of the mesh (default: from the organ's size in voxels)")
+    learning("--intensities", choices=("absolute", "relative"), help="absolute for CT (default: from the images)")
+    learning(
+        "--validation",
+        choices=("quick", "full", "none"),
+        default="quick",
+        help="cross-validate with a quarter of the effort (the default), with all of it, or not at all",
+    )
+    learning("--folds", metavar="DIR", help="validate with the priors that 'evaluate --save-folds' wrote here")
+
+    running = parser.add_argument_group("running").add_argument
+    running("--check", action="store_true", help="stop at the quality table and the mean shape")
+    running("--work", metavar="DIR", help="the work folder (default: PRIOR.work)")
+    running("--json", action="store_true", help="report to another program, as one JSON object on each line")
+    running("--threads", action="store_true", help="work in threads instead of processes")
+    add_parallel_options(parser)
+    return parser
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..training.carrying import read_mean_landmarks
+    from ..training.learn import Settings
+    from ..training.pipeline import check_cases, train, workspace_for
+    from .train_report import JsonReport, TextReport
+
+    require(not (arguments.threads and arguments.dask), "Choose either --threads or --dask.")
+    settings = Settings(arguments.seed, arguments.effort, arguments.vertices, arguments.intensities)
+    pairing, protocol = _pairing(arguments), _protocol(arguments)
+    work = workspace_for(arguments.output, arguments.work).folder
+    placed = read_mean_landmarks(arguments.mean_landmarks, protocol.landmarks) if arguments.mean_landmarks else None
+    options = {"output": arguments.output, "work": work, "exclude": arguments.exclude, "mean_landmarks": placed}
+
+    assert work is not None
+    report = JsonReport(work) if arguments.json else TextReport(work)
+    report.pairing(pairing)
+    with ExitStack() as stack:
+        if arguments.threads:
+            _use_threads(stack)
+        stack.enter_context(parallelism(arguments))
+        options["progress"] = stack.enter_context(report.progress())
+        if arguments.check:
+            report.review(check_cases(pairing.cases, protocol, settings, **options))
+            return
+        options |= {"validation": arguments.validation, "folds": arguments.folds, "reviewed": report.review}
+        prior = train(pairing.cases, protocol, settings, **options).prior
+    report.result(prior, arguments.output)
+
+
+def _use_threads(stack: ExitStack) -> None:
+    from joblib import parallel_config
+    from threadpoolctl import threadpool_limits
+
+    stack.enter_context(parallel_config(backend="threading"))
+    # Threads that each start a BLAS pool of their own only get in each other's way.
+    stack.enter_context(threadpool_limits(1))
+
+
+def _pairing(arguments: argparse.Namespace) -> "Pairing":
+    from ..io.cohort import read_cohort
+    from ..io.pairing import Pairing, pair_folders
+
+    if arguments.cohort is None:
+        pairing = pair_folders(arguments.images, arguments.segmentations, arguments.landmarks)
+    else:
+        require(
+            not arguments.images and not arguments.landmarks,
+            "--images and --landmarks go with --segmentations. A table lists those files in its own columns.",
+        )
+        pairing = Pairing(read_cohort(arguments.cohort), [])
+    return replace(pairing, cases=[replace(case, label=case.label or arguments.label) for case in pairing.cases])
+
+
+def _protocol(arguments: argparse.Namespace) -> "Protocol":
+    from ..io.protocols import read_protocol
+    from ..prior import Protocol
+    from ..training.pipeline import DEFAULT_NAME
+
+    protocol = read_protocol(arguments.protocol) if arguments.protocol else Protocol(DEFAULT_NAME)
+    if arguments.paired:
+        protocol = replace(protocol, side=arguments.paired, paired=True)
+    name, modality = (" ".join((text or "").split()) for text in (arguments.name, arguments.modality))
+    return replace(protocol, name=name or protocol.name, modality=modality or protocol.modality)

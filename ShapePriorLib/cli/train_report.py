@@ -1,0 +1,102 @@
+"""What `shapeprior train` says while it runs: to a person, or to another program."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..io.pairing import Pairing
+from ..io.paths import listed, quoted
+from ..prior import Prior
+from ..progress import Progress
+from ..training.review import TABLE_FILE, USED, Review
+from .progress import progress_bar
+
+_MOST_ROWS = 40
+_FILE_COLUMNS = ("segmentation", "image", "landmarks")
+
+
+@dataclass(frozen=True)
+class TextReport:
+    work: Path
+
+    def pairing(self, pairing: Pairing) -> None:
+        cases = pairing.cases
+        columns = [column for column in _FILE_COLUMNS if any(getattr(case, column) for case in cases)]
+        files = {case.name: [getattr(case, column) for column in columns] for case in cases}
+        # Of a long list, the cases that lack a file are the ones to see.
+        shown = set(sorted(files, key=lambda name: all(files[name]))[:_MOST_ROWS])
+        rows = [[name, *(path.name if path else "-" for path in files[name])] for name in files if name in shown]
+        lines = _aligned([["case", *columns], *rows])
+        if len(cases) > len(rows):
+            lines.append(f"and {len(cases) - len(rows)} more")
+        if pairing.unmatched:
+            lines.append(f"These belong to no segmentation: {listed(path.name for path in pairing.unmatched)}.")
+        n_subjects, n_images = len({case.subject for case in cases}), sum(bool(case.image) for case in cases)
+        _say(*lines, f"{len(cases)} cases from {n_subjects} subjects, {n_images} with images.", "")
+
+    def progress(self) -> AbstractContextManager[Progress]:
+        return progress_bar()
+
+    def review(self, review: Review) -> None:
+        lines = [review.summary(), *review.remarks]
+        for case in review.cases:
+            if case.needs_a_look and case.status == USED:
+                figures = f"outlier score {case.outlier_score:.1f}, {case.n_folded} folded"
+                lines.append(f"Look at {quoted(case.name)}: {'; '.join([figures, *case.notes])}")
+            elif case.needs_a_look:
+                lines.append(f"{case.status.capitalize()} {quoted(case.name)}: {' '.join(case.notes[:1])}")
+        if count := sum(bool(case.notes) and not case.needs_a_look for case in review.cases):
+            lines.append(f"{count} other cases have notes.")
+        _say(*lines, f"The quality table is {quoted(self.work / TABLE_FILE)}.", "")
+
+    def result(self, prior: Prior, path: str) -> None:
+        accuracy = _aligned([[f"  {label}", f"{value:.3f}"] for label, value in prior.card.accuracy.items()])
+        landmarks = ", ".join(prior.protocol.landmark_names)
+        _say(f"Saved {quoted(path)}, with the landmarks {landmarks}.", prior.card.validation, *accuracy)
+
+
+@dataclass(frozen=True)
+class JsonReport:
+    """Each line is an object whose `event` is `cases`, `progress`, `reviewed` or `saved`."""
+
+    work: Path
+
+    def pairing(self, pairing: Pairing) -> None:
+        _emit("cases", count=len(pairing.cases), unmatched=[str(path) for path in pairing.unmatched])
+
+    @contextmanager
+    def progress(self) -> Iterator[Progress]:
+        last = ("", 0.0)
+
+        def show(stage: str, done: float) -> None:
+            nonlocal last
+            if stage != last[0] or done >= last[1] + 0.002:
+                last = (stage, done)
+                _emit("progress", stage=stage, done=round(float(done), 4))
+
+        yield show
+
+    def review(self, review: Review) -> None:
+        _emit("reviewed", summary=review.summary(), remarks=review.remarks, table=str(self.work / TABLE_FILE))
+
+    def result(self, prior: Prior, path: str) -> None:
+        _emit("saved", path=path, validation=prior.card.validation, accuracy=prior.card.accuracy)
+
+
+def _emit(event: str, **details: object) -> None:
+    print(json.dumps({"event": event, **details}), flush=True)
+
+
+def _say(*lines: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write("\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines))
+    sys.stdout.flush()
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
