@@ -1,12 +1,16 @@
 """Training the part detector."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from ..appearance.detector import Detector, patch_steps
+from ..errors import ShapePriorError
 from ..geometry.arrays import Array
 from ..geometry.remesh import clusters
+from ..prior import Prior
 from ..priors.atlas import Atlas
 from ..progress import Progress, counted, part_of, silent
 from .correspondence import Corresponded
@@ -18,6 +22,17 @@ _HIDDEN = (128, 96)
 _BATCH, _BATCHES_PER_ROUND = 256, 32
 _MOST_IMAGES, _MOST_VIEWS = 400, 2000
 _STAGE = "Learning to find the organ"
+
+
+def with_detector(
+    prior: Prior, cases: list[Corresponded], effort: float, rng: np.random.Generator, progress: Progress = silent
+) -> Prior:
+    """The prior with a newly trained detector and nothing else changed. The cases must carry the prior's mesh."""
+    if prior.boundary is None:
+        raise ShapePriorError(
+            f"The {prior.protocol.name} prior was trained without images, so it can have no detector."
+        )
+    return replace(prior, detector=learn_detector(cases, prior.atlas, prior.boundary.window, effort, rng, progress))
 
 
 def learn_detector(

@@ -10,6 +10,7 @@ from ..progress import Progress, part_of, silent
 from .atlas import learn_atlas
 from .boundary import learn_boundary
 from .correspondence import Corresponded
+from .detector import with_detector
 
 FEWEST_CASES = 5
 FEWEST_IMAGES = 3
@@ -17,7 +18,7 @@ FEWEST_IMAGES = 3
 
 @dataclass(frozen=True)
 class Settings:
-    """`effort` scales the boundary model's training time. None leaves a choice to the cohort."""
+    """`effort` scales the time spent on the images. None leaves a choice to the cohort."""
 
     seed: int = 0
     effort: float = 1.0
@@ -42,13 +43,14 @@ def require_enough(n_cases: int, n_subjects: int) -> None:
 def learn_prior(
     cases: list[Corresponded], protocol: Protocol, settings: Settings, progress: Progress = silent
 ) -> Prior:
-    """The shape models and, where enough cases have images, the boundary model. Its card has no accuracy yet."""
+    """The shape models and, where enough cases have images, the boundary model and the detector."""
     rng = np.random.default_rng(settings.seed)
     subjects = {case.specimen.case.subject for case in cases}
-    require_enough(len(cases), len(subjects))
+    stored = [case for case in cases if not case.specimen.case.withhold]
+    require_enough(len(stored), len({case.specimen.case.subject for case in stored}))
     n_images = sum(case.specimen.image is not None for case in cases)
     progress("Learning the shapes", 0.0)
-    atlas = learn_atlas(cases, rng)
+    atlas = learn_atlas(stored, rng)
     if n_images < FEWEST_IMAGES:
         return Prior(protocol, ModelCard(len(cases), len(subjects), 0), atlas)
     n_updates = max(round(settings.effort * 130 * np.sqrt(min(n_images, 400))), 10)
@@ -59,6 +61,7 @@ def learn_prior(
         rng,
         intensities=settings.intensities,
         paired=protocol.paired,
-        progress=part_of(progress, 0.03, 1.0),
+        progress=part_of(progress, 0.03, 0.92),
     )
-    return Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary)
+    prior = Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary)
+    return with_detector(prior, cases, settings.effort, rng, part_of(progress, 0.92, 1.0))
