@@ -13,8 +13,9 @@ from .tables import parse_number, read_table, write_table
 
 FILE_COLUMNS = ("segmentation", "image", "landmarks", "clicks")
 _NAMES = ("case", "subject")
-_COLUMNS = (*_NAMES, *FILE_COLUMNS, "fold", "side", "label")
+_COLUMNS = (*_NAMES, *FILE_COLUMNS, "fold", "side", "label", "withhold")
 _SIDES = {"": None, "left": "left", "l": "left", "right": "right", "r": "right"}
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("", "no", "n", "false", "0")
 _NO_VALUE = ("na", "n/a", "#n/a", "nan", "none", "-")
 _SUMMARIES = ("total", "sum", "mean", "average", "count")
 _LONGEST_CELL = 2000
@@ -22,7 +23,10 @@ _LONGEST_CELL = 2000
 
 @dataclass(frozen=True)
 class Case:
-    """One row of a cohort. Its files are not looked at until they are opened, so one bad case spoils no other."""
+    """One row of a cohort. Its files are not looked at until they are opened, so one bad case spoils no other.
+
+    A case to `withhold` teaches what the organ looks like in a scan, but its shape is not stored in the prior.
+    """
 
     name: str
     subject: str
@@ -33,6 +37,7 @@ class Case:
     fold: int | None = None
     side: str | None = None
     label: str | None = None
+    withhold: bool = False
 
     def file(self, column: str) -> Path:
         """The path in one of `FILE_COLUMNS`, for work that cannot do without it."""
@@ -78,7 +83,7 @@ def write_cohort(cases: Sequence[Case], path: PathLike) -> None:
     rows = [
         {"case": case.name, "subject": case.subject}
         | {column: _path_text(getattr(case, column), folder) for column in FILE_COLUMNS}
-        | {"fold": case.fold, "side": case.side, "label": case.label}
+        | {"fold": case.fold, "side": case.side, "label": case.label, "withhold": "yes" if case.withhold else None}
         for case in cases
     ]
     filled = [column for column in _COLUMNS if any(row[column] is not None for row in rows)]
@@ -98,13 +103,15 @@ def _case(row: dict[str, str], folder: Path, where: str) -> Case:
         not fold_text or (fold is not None and fold >= 0 and fold.is_integer()),
         f"{where} has the fold {quoted(fold_text)}. Write a whole number from 0, or leave it empty.",
     )
+    withhold = row.get("withhold", "").casefold()
+    require(withhold in _YES + _NO, f"{where} has {quoted(withhold)} under 'withhold'. Write yes or no.")
     for column, cell in row.items():
         require("\n" not in cell, f"{where} has a line break under '{column}'. Look for a quote that is not closed.")
         require(len(cell) <= _LONGEST_CELL, f"{where} has more than {_LONGEST_CELL:,} characters under '{column}'.")
     segmentation, image, landmarks, clicks = (_resolve(row.get(column, ""), folder) for column in FILE_COLUMNS)
     name, subject = (unicodedata.normalize("NFC", row.get(column, "")) for column in _NAMES)
-    number = None if fold is None else int(fold)
-    return Case(name, subject, segmentation, image, landmarks, clicks, number, _SIDES[side], row.get("label") or None)
+    number, label = None if fold is None else int(fold), row.get("label") or None
+    return Case(name, subject, segmentation, image, landmarks, clicks, number, _SIDES[side], label, withhold in _YES)
 
 
 def _named(cases: list[Case]) -> list[Case]:

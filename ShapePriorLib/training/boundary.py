@@ -43,9 +43,10 @@ def learn_boundary(
     paired: bool = False,
     progress: Progress = silent,
 ) -> BoundaryModel:
-    """Train on the cases that have images. `cases` are the atlas's, in its order; joblib sets the number of threads."""
+    """Train on the cases that have images. The atlas holds those not withheld, in order. joblib sets the threads."""
     folds = subject_folds([case.specimen.case.subject for case in cases], 5)
-    models = {fold: atlas.model_of(np.flatnonzero(folds != fold)).keeping(0.98) for fold in np.unique(folds)}
+    stored = folds[[not case.specimen.case.withhold for case in cases]]
+    models = {fold: atlas.model_of(np.flatnonzero(stored != fold)).keeping(0.98) for fold in np.unique(folds)}
     imaged = [(case, models[fold]) for case, fold in zip(cases, folds, strict=True) if case.specimen.image]
     fine = detail_mm([case.specimen for case in cases])
     coarse = max(2 * fine, 0.8 * _starting_error_mm(imaged, atlas, rng))

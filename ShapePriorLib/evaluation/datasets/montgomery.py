@@ -36,7 +36,8 @@ def write_montgomery(
 ) -> Path:
     """Write one lung's cohort, with `outlines` as further cases, and return its table.
 
-    `source` holds the radiographs in a folder `cxr` and their masks in a folder `masks`, at any depth.
+    `source` holds the radiographs in a folder `cxr` and their masks in a folder `masks`, at any depth. With
+    `outlines` to take the shapes from, the radiographs' own are withheld, and a prior of the cohort may be passed on.
     """
     images = sorted(source.glob(f"**/cxr/{PREFIX}*.png"))
     require(images, f"{quoted(source)} has no radiographs cxr/{PREFIX}*.png. Give the folder of the 512 × 512 copy.")
@@ -46,7 +47,7 @@ def write_montgomery(
         (folder / part).mkdir(parents=True, exist_ok=True)
     rows = zip(images, subjects, subject_folds(subjects, 3).tolist(), strict=True)
     cases = [
-        _write_case(image, subject, fold, side, folder)
+        _write_case(image, subject, fold, side, folder, bool(outlines))
         for image, subject, fold in counted(rows, len(images), "Writing radiographs", progress)
     ]
     write_cohort([*outlines, *cases], folder / "cohort.csv")
@@ -75,7 +76,7 @@ def pixel_size_mm(image: Array, lungs: Array) -> tuple[float, float]:
     return (_LONG_MM, _SHORT_MM) if is_landscape else (_SHORT_MM, _LONG_MM)
 
 
-def _write_case(path: Path, subject: str, fold: int, side: str, folder: Path) -> Case:
+def _write_case(path: Path, subject: str, fold: int, side: str, folder: Path, has_outlines: bool) -> Case:
     image, lungs = _read_square(path), _read_square(path.parents[1] / "masks" / path.name) > 127
     width_mm, height_mm = pixel_size_mm(image, lungs)
     ijk_to_ras = np.diag([-width_mm, -height_mm, 1, 1])
@@ -94,6 +95,7 @@ def _write_case(path: Path, subject: str, fold: int, side: str, folder: Path) ->
         folder / "landmarks" / f"{name}.mrk.json",
         folder / "clicks" / f"{name}.mrk.json",
         fold,
+        withhold=has_outlines,
     )
     write_volume(mask, case.file("segmentation"))
     write_volume(Volume(image[..., None], ijk_to_ras), case.file("image"))
