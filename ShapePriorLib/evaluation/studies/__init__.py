@@ -1,0 +1,1 @@
+"""Questions put to a prior about one held-out case. Each answers with named numbers."""

@@ -1,0 +1,53 @@
+"""Do corrections help, and does the uncertainty know where to make them?"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...fitting.correct import correct
+from ...fitting.fit import Fit
+from ...fitting.segment import segment
+from ...geometry.arrays import Array, length
+from ...geometry.nearest import distances
+from ...geometry.tangles import crossing_cells, folded_cells
+from ...prior import Prior
+from ...training.trials import Trial
+
+_N_CORRECTIONS = 10
+
+
+def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
+    """A simulated user clicks the true surface: where it is worst, nearest to where the fit doubts, or at random."""
+    assert trial.volume is not None
+    truth = trial.specimen.frame.to_ras(trial.specimen.surface.points)
+    tree, first = KDTree(truth), segment(trial.volume, trial.clicks, prior, method)
+
+    def worst(fit: Fit) -> Array:
+        # Vertex distances shortlist the true points; the exact distance then picks among them.
+        far = truth[np.argsort(-KDTree(fit.mesh.points).query(truth)[0])[:300]]
+        missed, (excess, nearest) = distances(fit.mesh, far), tree.query(fit.mesh.points)
+        return far[missed.argmax()] if missed.max() > excess.max() else truth[nearest[excess.argmax()]]
+
+    def corrected(choose: Callable[[Fit], Array]) -> Fit:
+        fit = first
+        for _ in range(_N_CORRECTIONS):
+            fit = correct(fit, choose(fit))
+        return fit
+
+    best = corrected(worst)
+    guided = corrected(lambda fit: truth[tree.query(fit.most_doubtful_point())[1]])
+    random = corrected(lambda fit: truth[tree.query(rng.choice(fit.mesh.points))[1]])
+    half_voxel = trial.volume.spacing_mm[trial.volume.axes].min() / 2
+    moved = length(correct(first, worst(first)).mesh.points - first.mesh.points)
+    return {
+        "Dice after ten corrections at the worst point": trial.dice(best),
+        "Dice change, ten corrections at the worst point": trial.dice(best) - trial.dice(first),
+        "Dice change, ten corrections where most doubtful": trial.dice(guided) - trial.dice(first),
+        "Dice change, ten corrections at random": trial.dice(random) - trial.dice(first),
+        "Corrections within half a voxel": float(np.mean(distances(best.mesh, best.corrections) <= half_voxel)),
+        "Vertices that one correction leaves still": float(np.mean(moved == 0)),
+        "Corrected mesh folds or crosses itself": float(
+            (folded_cells(best.surface) | crossing_cells(best.surface)).any()
+        ),
+    }

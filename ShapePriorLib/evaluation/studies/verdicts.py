@@ -1,0 +1,51 @@
+"""Is the verdict right?"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import gaussian_gradient_magnitude
+
+from ...errors import ShapePriorError
+from ...fitting.segment import segment
+from ...geometry.arrays import unit
+from ...geometry.procrustes import random_rotation
+from ...prior import Prior
+from ...training.trials import Trial
+
+
+def verdict_study(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
+    """The share of sound fits that are trusted, and of spoiled ones that are flagged or refused.
+
+    Other tissue and other modalities are simulated from the case's own scan.
+    """
+    volume, frame = trial.volume, trial.specimen.frame
+    assert volume is not None
+    values, points = volume.array.astype(np.float32), frame.to_model(np.array(list(trial.clicks.values())))
+    low, high = np.quantile(values, [0.01, 0.99])
+    edges = gaussian_gradient_magnitude(values, 1.0)
+    centre, shift = points.mean(axis=0), 0.6 * prior.atlas.size_mm * unit(rng.standard_normal(prior.dimension))
+    turn = random_rotation(prior.dimension, 5.0, rng)
+    while np.trace(turn) > prior.dimension - 2:
+        turn = random_rotation(prior.dimension, 5.0, rng)
+    images = {
+        "clicks in the air": low + 0.02 * (high - low) * np.abs(rng.standard_normal(values.shape, np.float32)),
+        "another modality (edges only)": low + edges / np.quantile(edges, 0.99) * (high - low),
+    }
+    if prior.dimension == 3:
+        images["another modality (reversed contrast)"] = low + high - values
+    spoiled = {name: replace(trial, volume=replace(volume, array=array)) for name, array in images.items()}
+    for name, wrong in {
+        "clicks on other tissue": (points - centre) @ turn.T + centre + shift,
+        "landmark names shuffled": np.roll(points, rng.integers(1, len(points)), axis=0),
+    }.items():
+        spoiled[name] = replace(trial, clicks=dict(zip(trial.clicks, frame.to_ras(wrong), strict=True)))
+
+    def trusted(one: Trial) -> bool:
+        try:
+            return segment(one.volume, one.clicks, prior, method).verdict.supported
+        except ShapePriorError:
+            return False
+
+    return {"Sound fit is trusted": float(trusted(trial))} | {
+        f"Flagged: {name}": float(not trusted(one)) for name, one in spoiled.items()
+    }
