@@ -1,6 +1,7 @@
 """A fit as text, for a saved scene. It holds the result itself, so reopening never computes a different one."""
 
 import json
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +32,7 @@ def to_json(fit: Fit) -> str:
             "has_scale": start.placed.has_scale,
             "dropped": start.dropped,
             "side_doubtful": fit.side_doubtful,
+            "cells": _cells_checksum(fit.prior),
             "surface": fit.surface.points.round(4).tolist(),
             "shape_landmarks": fit.shape[fit.prior.atlas.n_vertices :].tolist(),
             "corrections": fit.corrections.tolist(),
@@ -50,16 +52,21 @@ def from_json(text: str, prior: Prior, volume: Volume | None) -> Fit:
         raise ShapePriorError(f"The saved fit is damaged ({error}). Place the landmarks again.") from None
 
 
+def _cells_checksum(prior: Prior) -> int:
+    """A prior that was trained again may join as many vertices in another way, which would scramble a saved surface."""
+    return zlib.crc32(prior.atlas.mean_mesh.cells.astype("<i8").tobytes())
+
+
 def _restored(state: dict, prior: Prior, volume: Volume | None) -> Fit:
     require(state["version"] <= FORMAT_VERSION, "The fit was saved by a newer ShapePrior. Update the extension.")
     atlas, method = prior.atlas, method_named(state["method"])
     landmarks = match_landmarks(state["landmarks"], prior.protocol.landmark_names).points
     surface = np.array(state["surface"], float)
     require(
-        len(landmarks) == len(state["landmarks"]) and surface.shape == atlas.mean_mesh.points.shape,
+        len(landmarks) == len(state["landmarks"]) and state["cells"] == _cells_checksum(prior),
         f"The saved fit was made with another prior than this {prior.protocol.name} prior. Choose the original file.",
     )
-    check_array("surface", surface, surface.shape)
+    check_array("surface", surface, atlas.mean_mesh.points.shape)
     axes, origin, is_mirrored = state["frame"]
     frame = Frame(np.array(axes, float), np.array(origin, float), bool(is_mirrored))
     start = Start.of(prior, method, frame, landmarks, state["has_scale"], state["dropped"])
