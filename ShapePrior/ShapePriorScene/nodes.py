@@ -1,0 +1,118 @@
+"""The nodes that show a step: its landmarks, its corrections and its outline."""
+
+import numpy as np
+import slicer
+
+from ShapePriorLib.geometry.arrays import Array
+
+from . import points as point_lists
+from .coordinates import Node, Scene, map_points, place_beside
+from .models import add_model, show_mesh
+from .step import Points, Step
+
+VOLUME, LANDMARKS, CORRECTIONS, OUTLINE, SEGMENTATION = "Volume", "Landmarks", "Corrections", "Outline", "Segmentation"
+UNCERTAINTY = "Uncertainty"
+
+_AGREES, _DISAGREES, _CORRECTION = (0.35, 0.85, 1.0), (1.0, 0.25, 0.2), (1.0, 0.45, 0.95)
+
+
+class WorkNodes:
+    """Finds the nodes through the module's parameter node, so that they are found again in a saved scene.
+
+    A node that is missing, as after the user deleted it, is made when it next has something to show.
+    """
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+
+    @property
+    def parameters(self) -> Node:
+        node = self.scene.GetSingletonNode("ShapePrior", "vtkMRMLScriptedModuleNode")
+        if node is None:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetName("ShapePrior")
+            node.SetSingletonTag("ShapePrior")
+            node.SetAttribute("ModuleName", "ShapePrior")
+            node = self.scene.AddNode(node)
+        return node
+
+    def find(self, role: str) -> Node | None:
+        return self.parameters.GetNodeReference(role)
+
+    def remember(self, role: str, node: Node | None) -> None:
+        self.parameters.SetNodeReferenceID(role, node.GetID() if node else None)
+
+    def point_list(self, role: str, step: Step) -> Node:
+        """The list of landmarks or of corrections, holding the step's points."""
+        node = self.find(role) or self._add_point_list(role)
+        if step.scan:
+            place_beside(node, step.scan.node)
+        if role == LANDMARKS:
+            local = _to_node(step, np.reshape(list(step.points.landmarks.values()), (-1, 3)), node)
+            placed = dict(zip(step.points.landmarks, local, strict=True))
+            point_lists.write_template(node, step.names, placed, step.points.skipped)
+        else:
+            point_lists.write_points(node, _to_node(step, step.points.corrections, node))
+        return node
+
+    def read(self, step: Step) -> Points:
+        """The points as the scene has them now, in the step's frame."""
+        landmarks, corrections = self.find(LANDMARKS), self.find(CORRECTIONS)
+        local, skipped = point_lists.read_template(landmarks, step.names) if landmarks else ({}, frozenset())
+        placed = from_node(step, np.reshape(list(local.values()), (-1, 3)), landmarks)
+        pulls = from_node(step, point_lists.read_points(corrections), corrections) if corrections else np.empty((0, 3))
+        return Points(dict(zip(local, placed, strict=True)), skipped, pulls)
+
+    def show_points(self, step: Step) -> None:
+        if self.find(LANDMARKS) or step.points.landmarks or step.points.skipped:
+            self.point_list(LANDMARKS, step)
+        if self.find(CORRECTIONS) or len(step.points.corrections):
+            self.point_list(CORRECTIONS, step)
+
+    def show_fit(self, step: Step, with_uncertainty: bool) -> None:
+        """Draw the outline, and give the landmarks that disagree with it their own colour."""
+        fit, outline = step.fit, self.find(OUTLINE)
+        if landmarks := self.find(LANDMARKS):
+            for index, label in enumerate(point_lists.labels_of(landmarks)):
+                landmarks.SetNthControlPointSelected(index, not (fit and label in fit.outliers))
+        if fit is None or step.scan is None:
+            if outline:
+                self.scene.RemoveNode(outline)
+            return
+        if outline is None:
+            outline = add_model(self.scene, "ShapePrior outline")
+            self.remember(OUTLINE, outline)
+        place_beside(outline, step.scan.node)
+        volume = step.scan.volume
+        unit, size_mm = ("mm", 1.0) if volume.has_spacing else ("pixels", volume.spacing_mm[volume.axes].mean())
+        values, title = fit.uncertainty_mm / size_mm if with_uncertainty else None, f"{UNCERTAINTY} ({unit})"
+        show_mesh(outline, step.scan.mesh_to_node(fit.mesh, outline), fit.prior.protocol.colour, values, title)
+
+    def release(self, role: str, name: str, visible: bool) -> None:
+        """Leave a node to the user under a new name; the work goes on in a new one."""
+        if node := self.find(role):
+            node.SetName(self.scene.GetUniqueNameByString(name))
+            node.SetDisplayVisibility(visible)
+            self.remember(role, None)
+
+    def _add_point_list(self, role: str) -> Node:
+        node = self.scene.AddNewNodeByClass(point_lists.POINT_LIST, f"ShapePrior {role.lower()}")
+        node.CreateDefaultDisplayNodes()
+        display = node.GetDisplayNode()
+        # Slicer has two colours for a list, for its selected points and for the others.
+        display.SetSelectedColor(*(_AGREES if role == LANDMARKS else _CORRECTION))
+        display.SetColor(*_DISAGREES)
+        display.SetPointLabelsVisibility(role == LANDMARKS)
+        display.SetGlyphScale(2.4 if role == LANDMARKS else 1.8)
+        display.SetTextScale(2.8)
+        display.SetOccludedVisibility(True)
+        self.remember(role, node)
+        return node
+
+
+def from_node(step: Step, points: Array, node: Node | None) -> Array:
+    return step.scan.from_node(points, node) if step.scan else map_points(points, node, None)
+
+
+def _to_node(step: Step, points: Array, node: Node) -> Array:
+    return step.scan.to_node(points, node) if step.scan else map_points(points, None, node)

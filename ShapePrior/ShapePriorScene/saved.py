@@ -1,0 +1,89 @@
+"""A step as text in the parameter node, which Slicer saves with the scene."""
+
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ShapePriorLib.errors import ShapePriorError, require
+from ShapePriorLib.fitting.state import from_json, to_json
+from ShapePriorLib.geometry.arrays import Array
+from ShapePriorLib.prior import SIDES, Prior
+from ShapePriorLib.priors.methods import DEFAULT_METHOD, METHODS
+
+from .scan import Scan
+from .step import Points, Step
+
+FORMAT_VERSION = 1
+
+
+def to_text(step: Step) -> str:
+    points = step.points
+    return json.dumps(
+        {
+            "format_version": FORMAT_VERSION,
+            "prior": step.source,
+            "anatomy": step.prior.protocol.name if step.prior else "",
+            "names": step.names,
+            "method": step.method,
+            "side": step.side,
+            # Not the voxel order: Slicer reverses the slices of a left-handed volume when it loads one.
+            "frame_to_local": (step.scan.frame_to_local if step.scan else np.eye(4)).tolist(),
+            "landmarks": {name: point.tolist() for name, point in points.landmarks.items()},
+            "skipped": sorted(points.skipped),
+            "corrections": points.corrections.tolist(),
+            "fit": json.loads(to_json(step.fit)) if step.fit else None,
+        }
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class SavedWork:
+    """A saved step, before its prior has been found."""
+
+    source: str
+    anatomy: str
+    names: tuple[str, ...]
+    method: str
+    side: str | None
+    frame_to_local: Array
+    points: Points
+    fit_text: str | None
+
+    @classmethod
+    def from_text(cls, text: str) -> "SavedWork":
+        try:
+            saved = json.loads(text)
+            require(
+                saved["format_version"] <= FORMAT_VERSION,
+                "A newer ShapePrior saved this scene. Update the extension to go on with its work.",
+            )
+            landmarks = {str(name): np.array(point, float).reshape(3) for name, point in saved["landmarks"].items()}
+            frame_to_local = np.array(saved["frame_to_local"], float).reshape(4, 4)
+            if not (np.isfinite(frame_to_local).all() and 1e-9 < abs(np.linalg.det(frame_to_local)) < 1e9):
+                raise ValueError("The frame has no inverse.")
+            return cls(
+                str(saved["prior"]),
+                str(saved["anatomy"]),
+                tuple(saved["names"]),
+                saved["method"] if saved["method"] in METHODS else DEFAULT_METHOD,
+                saved["side"] if saved["side"] in SIDES else None,
+                frame_to_local,
+                Points(landmarks, frozenset(saved["skipped"]), np.array(saved["corrections"], float).reshape(-1, 3)),
+                json.dumps(saved["fit"]) if saved["fit"] else None,
+            )
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise ShapePriorError("ShapePrior's part of this scene is damaged. Its points are still there.") from error
+
+    def belongs_to(self, prior: Prior) -> bool:
+        return (prior.protocol.name, prior.protocol.landmark_names) == (self.anatomy, self.names)
+
+    def without_fit(self, scan: Scan | None, source: str, prior: Prior) -> Step:
+        framed = scan.in_frame(self.frame_to_local) if scan else None
+        return Step(framed, source, prior, self.method, self.side, self.points)
+
+    def with_fit(self, step: Step) -> Step:
+        """The step with the very outline that was saved. Raises if the prior is no longer the one that made it."""
+        if self.fit_text is None or step.scan is None or step.prior is None:
+            return step.refitted()
+        return replace(step, fit=from_json(self.fit_text, step.prior, step.scan.volume))

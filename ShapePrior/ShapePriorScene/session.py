@@ -1,0 +1,241 @@
+"""The user's work in one scene: its present step, its history, and the job that is running."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from ShapePriorLib.errors import ShapePriorError
+from ShapePriorLib.fitting.history import History
+from ShapePriorLib.prior import Prior
+
+from . import reopening
+from .coordinates import Node, Scene
+from .nodes import CORRECTIONS, LANDMARKS, VOLUME, WorkNodes
+from .points import stop_placing
+from .saved import SavedWork, to_text
+from .scan import Scan, has_voxels
+from .step import Step
+from .watch import Watch
+
+# Yields a step to preview and, where known, the fraction done. The last step is the result.
+Job: TypeAlias = Generator[tuple[Step, float | None], None, None]
+
+_WORK = "Work"
+
+
+class Session:
+    """Keeps the scene and the present `Step` in agreement.
+
+    Events of the scene only call `on_stale`; the owner answers with `catch_up` once control is back with it. Slicer
+    passes through inconsistent states within one operation, such as hardening a transform, and those are never seen.
+
+    `step` is ahead of the `settled` one, and of the history, during a drag or a job. `waiting` is saved work whose
+    prior was not found, and `notice` says what happened to the work without the user's asking.
+    """
+
+    def __init__(self, scene: Scene, on_stale: Callable[[], None] = lambda: None) -> None:
+        self.scene = scene
+        self.nodes = WorkNodes(scene)
+        self.step = Step()
+        self.waiting: SavedWork | None = None
+        self.notice = ""
+        self.job: Job | None = None
+        self.progress: float | None = None
+        self.shows_uncertainty = False
+        self.settled = self.step
+        self._history = History(self.step)
+        self._saved_text: str | None = None
+        self._placement: tuple[Any, ...] = ()
+        self._watch = Watch(self.nodes, on_stale, self._forget)
+        self.catch_up()
+
+    @property
+    def dragging(self) -> bool:
+        return self._watch.dragging
+
+    def close(self) -> None:
+        self.cancel()
+        self.stop_placing()
+        self._watch.close()
+
+    def catch_up(self) -> None:
+        """Take in whatever has changed in the scene since the last call."""
+        if self.scene.IsBatchProcessing():
+            return
+        if self.nodes.parameters.GetParameter(_WORK) != self._saved_text:
+            self._open_saved_work()
+        if self.waiting is None:
+            self._follow_scan()
+            self._follow_points()
+        self._watch.follow(self.step.scan.node if self.step.scan else None)
+
+    def settle(self) -> None:
+        """End any drag and cancel any job, so that `step` is the latest in the history."""
+        self._watch.dragging = False
+        self.catch_up()
+        self.cancel()
+
+    def apply(self, change: Callable[[Step], Step]) -> None:
+        """Make one change that Undo takes back. If `change` raises, the work stays as it was."""
+        self.settle()
+        self._commit(change(self.step))
+
+    @property
+    def can_undo(self) -> bool:
+        return self.job is not None or self._history.can_undo
+
+    @property
+    def can_redo(self) -> bool:
+        return self._history.can_redo
+
+    def undo(self) -> None:
+        if self.job is not None:
+            self.cancel()
+            return
+        self.settle()
+        if self._history.can_undo and (step := self._history.undo()):
+            self._return_to(step)
+
+    def redo(self) -> None:
+        self.settle()
+        if self._history.can_redo and (step := self._history.redo()):
+            self._return_to(step)
+
+    def forget_history(self) -> None:
+        self._history = History(self.settled)
+
+    def start(self, make_job: Callable[[Step], Job]) -> None:
+        self.settle()
+        self.job, self.progress = make_job(self.step), None
+
+    def advance(self) -> None:
+        """Do one slice of the job. Its result becomes one step of the history; a failure changes nothing."""
+        self.catch_up()
+        if self.job is None or self.scene.IsBatchProcessing():
+            return
+        try:
+            step, self.progress = next(self.job)
+        except StopIteration:
+            self.job = None
+            self._commit(self.step)
+        except Exception:
+            self.cancel()
+            raise
+        else:
+            if step is not self.step:
+                self._show(step)
+
+    def cancel(self) -> None:
+        """Stop the job, and go back to where it began."""
+        if self.job is not None:
+            self.job = None
+            if self.settled.scan is None or self.settled.scan.has_same_grid():
+                self._show(self.settled)
+
+    def show_uncertainty(self, shown: bool) -> None:
+        self.catch_up()
+        self.shows_uncertainty = shown
+        if self.waiting is None:
+            self.nodes.show_fit(self.step, shown)
+
+    def stop_placing(self) -> None:
+        for role in (LANDMARKS, CORRECTIONS):
+            stop_placing(self.nodes.find(role))
+
+    def resume(self, source: str, prior: Prior) -> None:
+        """Go on with the saved work, now that its prior is at hand."""
+        saved, self.waiting = self.waiting, None
+        assert saved is not None
+        step = saved.without_fit(self._scan_of(self.nodes.find(VOLUME)), source, prior)
+        points = self.nodes.read(step)
+        step, self.notice = reopening.restore(saved, step, self.nodes)
+        self._restart(step)
+        if step.scan and not points.matches(step.points):
+            self._history.push(step := step.with_points(points))
+        self._return_to(step)
+
+    def abandon_waiting_work(self) -> None:
+        reopening.set_aside(self.nodes)
+        self.waiting = None
+
+    def _forget(self) -> None:
+        self.job, self.waiting, self._saved_text, self._watch.dragging = None, None, None, False
+        self._restart(Step())
+
+    def _open_saved_work(self) -> None:
+        self._forget()
+        self._saved_text, self.notice = self.nodes.parameters.GetParameter(_WORK), ""
+        self._restart(Step(self._scan_of(self.nodes.find(VOLUME))))
+        if not self._saved_text:
+            return
+        try:
+            self.waiting = saved = SavedWork.from_text(self._saved_text)
+        except ShapePriorError as error:
+            self.abandon_waiting_work()
+            self.notice = str(error)
+            return
+        if prior := reopening.find_prior(saved):
+            self.resume(saved.source, prior)
+        elif not (saved.points.landmarks or len(saved.points.corrections)):
+            self.waiting = None
+
+    def _follow_scan(self) -> None:
+        scan = self.settled.scan
+        if scan is None:
+            return
+        if not scan.has_same_grid():
+            # The points stay where they are in the world. Earlier steps refer to voxels that are gone.
+            self.job = None
+            step = replace(self.settled, scan=self._scan_of(scan.node))
+            self._restart(replace(step, points=self.nodes.read(step)).refitted())
+            self._return_to(self.step)
+        elif scan.placement() != self._placement or not scan.has_same_voxels():
+            self.job = None
+            self._return_to(self.settled)
+
+    def _follow_points(self) -> None:
+        points = self.nodes.read(self.step)
+        moved = not points.matches(self.step.points)
+        if moved or (self.job is None and not self.dragging and self.step is not self.settled):
+            self.job = None
+            if self.dragging:
+                self.step = self.settled.with_points(points, quick=True)
+                self.nodes.show_fit(self.step, self.shows_uncertainty)
+            else:
+                self._commit(self.settled.with_points(points))
+
+    def _restart(self, step: Step) -> None:
+        self.step = self.settled = step
+        self.forget_history()
+
+    def _commit(self, step: Step) -> None:
+        if step is not self.settled:
+            self.notice = ""
+            self._history.push(step)
+            self._return_to(step)
+
+    def _return_to(self, step: Step) -> None:
+        if step.scan is not None and not step.scan.has_same_grid():
+            # Undo has reached a volume that was deleted or resampled while another one was in use.
+            step = replace(step.cleared(), scan=self._scan_of(step.scan.node))
+        self.settled = step.on_present_scan()
+        self._show(self.settled)
+        self.nodes.remember(VOLUME, step.scan.node if step.scan else None)
+        if self.waiting is None:
+            self._saved_text = to_text(self.settled)
+            self.nodes.parameters.SetParameter(_WORK, self._saved_text)
+
+    def _show(self, step: Step) -> None:
+        self.step = step
+        self._placement = step.scan.placement() if step.scan else ()
+        if self.waiting is None:
+            self.nodes.show_points(step)
+            self.nodes.show_fit(step, self.shows_uncertainty)
+        self._watch.follow(self.step.scan.node if self.step.scan else None)
+
+    def _scan_of(self, node: Node | None) -> Scan | None:
+        try:
+            return Scan.of(node) if node is not None and node.GetScene() and has_voxels(node) else None
+        except ShapePriorError as error:
+            self.notice = str(error)
+            return None

@@ -1,0 +1,140 @@
+"""One state of the user's work, and the states that follow from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ShapePriorLib.errors import ShapePriorError
+from ShapePriorLib.fitting.checks import check_volume
+from ShapePriorLib.fitting.correct import correct
+from ShapePriorLib.fitting.fit import Fit
+from ShapePriorLib.fitting.initialise import initialise
+from ShapePriorLib.geometry.arrays import Array, apply_affine
+from ShapePriorLib.prior import Prior
+from ShapePriorLib.priors.methods import DEFAULT_METHOD
+
+from .scan import Scan
+
+FEWEST_LANDMARKS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """What the user has placed, in the scan's frame or, while there is no scan, in the world's."""
+
+    landmarks: Mapping[str, Array] = field(default_factory=dict)
+    skipped: frozenset[str] = frozenset()
+    corrections: Array = field(default_factory=lambda: np.empty((0, 3)))
+
+    def transformed(self, affine: Array) -> "Points":
+        landmarks = {name: apply_affine(affine, point) for name, point in self.landmarks.items()}
+        return Points(landmarks, self.skipped, apply_affine(affine, self.corrections))
+
+    def without(self, name: str, skip: bool = False) -> "Points":
+        landmarks = {other: point for other, point in self.landmarks.items() if other != name}
+        return Points(landmarks, self.skipped | {name} if skip else self.skipped - {name}, self.corrections)
+
+    def has_landmarks_of(self, other: "Points") -> bool:
+        return self.landmarks.keys() == other.landmarks.keys() and all(
+            _same(point, other.landmarks[name]) for name, point in self.landmarks.items()
+        )
+
+    def corrections_shared_with(self, other: "Points") -> int:
+        """How many corrections, counted from the first, the two have in common."""
+        same = [_same(*pair) for pair in zip(self.corrections, other.corrections, strict=False)]
+        return [*same, False].index(False)
+
+    def matches(self, other: "Points") -> bool:
+        same_corrections = len(self.corrections) == len(other.corrections) == self.corrections_shared_with(other)
+        return self.skipped == other.skipped and self.has_landmarks_of(other) and same_corrections
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Everything that Undo brings back.
+
+    `source` is the prior's name or path. `side` is the user's choice, if any. `problem` says why there is no fit
+    despite enough landmarks, or why a correction was left out. `before_correction` holds the fit that each
+    correction was applied to, where known.
+    """
+
+    scan: Scan | None = None
+    source: str = ""
+    prior: Prior | None = None
+    method: str = DEFAULT_METHOD
+    side: str | None = None
+    points: Points = field(default_factory=Points)
+    fit: Fit | None = None
+    problem: str = ""
+    before_correction: Mapping[int, Fit] = field(default_factory=dict)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.prior.protocol.landmark_names if self.prior else ()
+
+    def refitted(self, with_corrections: bool = True) -> "Step":
+        """The step with a fresh fit to its landmarks."""
+        blank = replace(self, fit=None, problem="", before_correction={})
+        if self.scan is None or self.prior is None:
+            return blank
+        try:
+            check_volume(self.scan.volume, self.prior)
+            if len(self.points.landmarks) < FEWEST_LANDMARKS:
+                return blank
+            fit = initialise(self.points.landmarks, self.prior, self.scan.volume, self.method, self.side)
+        except ShapePriorError as error:
+            return replace(blank, problem=str(error))
+        return blank._corrected(fit, 0) if with_corrections else replace(blank, fit=fit)
+
+    def with_points(self, points: Points, quick: bool = False) -> "Step":
+        """The step after the user has edited points. `quick` serves a landmark's drag, and leaves corrections out."""
+        edited = replace(self, points=points)
+        if self.fit is None or not points.has_landmarks_of(self.points):
+            return edited.refitted(with_corrections=not quick)
+        kept = points.corrections_shared_with(self.points)
+        if kept == len(self.points.corrections):
+            return edited._corrected(self.fit, kept)
+        if kept in self.before_correction:
+            return edited._corrected(self.before_correction[kept], kept)
+        return edited.refitted()
+
+    def with_side(self, side: str | None) -> "Step":
+        """The step with the side chosen. Confirming the side that is drawn keeps its refinement."""
+        if self.fit is None or self.fit.side != side:
+            return replace(self, side=side).refitted()
+        before = {index: replace(fit, rival=None) for index, fit in self.before_correction.items() if fit.side == side}
+        return replace(self, side=side, fit=replace(self.fit, rival=None), before_correction=before)
+
+    def cleared(self) -> "Step":
+        """Ready for the next organ or the other side."""
+        return Step(self.scan, self.source, self.prior, self.method).refitted()
+
+    def on_present_scan(self) -> "Step":
+        """The step after its volume has moved or has new values on the same grid: points keep their voxels.
+
+        A shift or a turn keeps a refined outline. Otherwise the fit starts again, from the patient's axes as now seen.
+        """
+        refined = self.fit is not None and self.fit.step > 0
+        if self.scan is None or (self.scan.has_same_voxels() and self.scan.is_in_place(but_for_pose=refined)):
+            return self
+        scan = Scan.of(self.scan.node)
+        points = self.points.transformed(scan.volume.ijk_to_ras @ self.scan.volume.ras_to_ijk)
+        return replace(self, scan=scan, points=points).refitted()
+
+    def _corrected(self, fit: Fit, first: int) -> "Step":
+        before = {index: earlier for index, earlier in self.before_correction.items() if index < first}
+        taken, problem = list(self.points.corrections[:first]), ""
+        for point in self.points.corrections[first:]:
+            try:
+                before[len(taken)], fit = fit, correct(fit, point)
+                taken.append(point)
+            except ShapePriorError as error:
+                problem = str(error)
+        points = replace(self.points, corrections=np.reshape(taken, (-1, 3)))
+        return replace(self, points=points, fit=fit, problem=problem, before_correction=before)
+
+
+def _same(a: Array, b: Array) -> bool:
+    """Within what inverting a warp or saving a scene may change, and far less than a mouse can."""
+    return bool(np.abs(a - b).max() < 5e-3)

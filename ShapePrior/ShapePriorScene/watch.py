@@ -1,0 +1,42 @@
+"""Noticing that the scene has changed."""
+
+from collections.abc import Callable
+
+import slicer
+
+from .coordinates import Node
+from .nodes import CORRECTIONS, LANDMARKS, VOLUME, WorkNodes
+from .observers import Observers
+
+_MARKUPS, _SCENE = slicer.vtkMRMLMarkupsNode, slicer.vtkMRMLScene
+_MOVED = slicer.vtkMRMLTransformableNode.TransformModifiedEvent
+
+
+class Watch:
+    """Calls `on_stale` on any event that may concern the work, and knows whether a point is being dragged."""
+
+    def __init__(self, nodes: WorkNodes, on_stale: Callable[[], None], on_closing: Callable[[], None]) -> None:
+        self.dragging = False
+        self._nodes, self._on_stale = nodes, on_stale
+        self._observers = Observers()
+        events = _SCENE.NodeAddedEvent, _SCENE.NodeRemovedEvent, _SCENE.EndBatchProcessEvent
+        self._observers.watch("scene", nodes.scene, events, on_stale)
+        self._observers.watch("closing", nodes.scene, [_SCENE.StartCloseEvent], on_closing)
+
+    def follow(self, volume_node: Node | None) -> None:
+        """Watch this volume, and the point lists that are in use now."""
+        watch = self._observers.watch
+        volume_events = "ModifiedEvent", slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent, _MOVED
+        watch(VOLUME, volume_node, volume_events, self._on_stale)
+        for role in (LANDMARKS, CORRECTIONS):
+            node = self._nodes.find(role)
+            watch(role, node, [_MARKUPS.PointModifiedEvent, _MARKUPS.PointRemovedEvent, _MOVED], self._on_stale)
+            watch(f"{role} grabbed", node, [_MARKUPS.PointStartInteractionEvent], lambda: self._set_dragging(True))
+            watch(f"{role} dropped", node, [_MARKUPS.PointEndInteractionEvent], lambda: self._set_dragging(False))
+
+    def close(self) -> None:
+        self._observers.close()
+
+    def _set_dragging(self, dragging: bool) -> None:
+        self.dragging = dragging
+        self._on_stale()

@@ -1,0 +1,54 @@
+"""Writes the saved scene of format version 1, and the small synthetic prior that it was made with.
+
+    PYTHONPATH=.:ShapePrior:Testing python -m scene.make_fixture
+
+Every later version must open these two files, so they are written once. A new format gets a new folder.
+"""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from phantoms import phantom, write_phantoms
+from scene.stage import Stage, affine
+
+import ShapePriorLib as sp
+from ShapePriorLib.io.cohort import read_cohort
+from ShapePriorLib.prior import Protocol
+from ShapePriorLib.training.correspondence import correspond
+from ShapePriorLib.training.learn import Settings, learn_prior
+from ShapePriorLib.training.specimens import open_cohort
+from ShapePriorScene import actions, results
+
+FOLDER = Path(__file__).parent / "format-1"
+SCENE, PRIOR = "work.mrb", "bean.shapeprior"
+
+
+def small_prior():
+    with tempfile.TemporaryDirectory() as folder:
+        cases = [replace(case, image=None) for case in read_cohort(write_phantoms(Path(folder), count=8))]
+        cohort = open_cohort(cases, Protocol("bean", side="left", paired=True))
+        return learn_prior(correspond(cohort.specimens, np.random.default_rng(0), 200), cohort.protocol, Settings())
+
+
+def main():
+    """One organ, refined, corrected, accepted and brought back by Undo, in a volume under a transform."""
+    FOLDER.mkdir(exist_ok=True)
+    sp.save_prior(small_prior(), FOLDER / PRIOR)
+    case, stage = phantom(100), Stage()
+    stage.begin(replace(case.volume, array=case.volume.array.astype(np.uint8)), str(FOLDER / PRIOR))
+    stage.session.apply(lambda step: replace(step, source=PRIOR))  # No path of this machine goes into the file.
+    actions.choose_side(stage.session, "left")
+    actions.skip_landmark(stage.session, "bottom")
+    stage.place({name: point for name, point in case.landmarks.items() if name != "bottom"})
+    stage.refine()
+    stage.correct(case.landmarks["bottom"] - [0, 0, 2])
+    stage.volume.SetAndObserveTransformNodeID(stage.add_transform(affine((0, 10, 20), (5, 6, 7))).GetID())
+    results.accept(stage.session)
+    stage.session.undo()
+    assert stage.scene.WriteToMRB(str(FOLDER / SCENE))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""The extension's CMake files, run against a stand-in for Slicer's that records what would be installed."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import cmake
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+SLICER_CONFIG = """
+set(Slicer_USE_FILE ${CMAKE_CURRENT_LIST_DIR}/empty.cmake)
+set(Slicer_EXTENSION_GENERATE_CONFIG ${Slicer_USE_FILE})
+set(Slicer_EXTENSION_CPACK ${Slicer_USE_FILE})
+macro(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(MY "WITH_GENERIC_TESTS" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
+  foreach(path ${MY_SCRIPTS} ${MY_RESOURCES})
+    file(APPEND ${CMAKE_BINARY_DIR}/installed.txt "${path}\\n")
+  endforeach()
+endmacro()
+"""
+
+
+def files_below(folder, relative_to):
+    paths = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return [
+        path.relative_to(relative_to).as_posix() for path in paths if path.name not in ("CMakeLists.txt", "py.typed")
+    ]
+
+
+def test_cmake_installs_every_file_of_the_library_and_the_modules_side_by_side(tmp_path):
+    (tmp_path / "SlicerConfig.cmake").write_text(SLICER_CONFIG)
+    (tmp_path / "empty.cmake").touch()
+    program = Path(cmake.CMAKE_BIN_DIR) / "cmake"
+    subprocess.run([program, "-S", ROOT, "-B", tmp_path / "build", f"-DSlicer_DIR={tmp_path}"], check=True)
+    installed = (tmp_path / "build" / "installed.txt").read_text().splitlines()
+    modules = [folder for folder in ROOT.iterdir() if (folder / f"{folder.name}.py").is_file()]
+    on_disk = files_below(ROOT / "ShapePriorLib", ROOT) + [name for top in modules for name in files_below(top, top)]
+    assert sorted(installed) == sorted(on_disk)
+    assert {"ShapePrior.py", "ShapePriorLib/data/hippocampus.shapeprior"} <= set(installed)
+    # Slicer takes every loose Python file for a module.
+    assert {name for name in installed if "/" not in name} == {f"{folder.name}.py" for folder in modules}
+
+
+def test_the_catalogue_entry_and_the_files_that_it_shows_exist():
+    assert json.loads((ROOT / "Resources" / "ShapePrior.json").read_text())["category"] == "Segmentation"
+    shown = re.findall(r"FILES_URL\}/([\w/.-]+)", (ROOT / "CMakeLists.txt").read_text())
+    assert len(shown) >= 3
+    assert [name for name in shown if not (ROOT / name).is_file()] == []
+    assert Image.open(ROOT / "Resources" / "ShapePrior.png").size == (128, 128)
