@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.28.0...3.28.0 FATAL_ERROR)
+
+project(ShapePrior)
+
+set(ShapePrior_FILES_URL "file://${CMAKE_CURRENT_SOURCE_DIR}" CACHE STRING
+  "Where the Extensions Manager finds this repository's README, icon and screenshots")
+set(EXTENSION_HOMEPAGE "${ShapePrior_FILES_URL}/README.md")
+set(EXTENSION_CONTRIBUTORS "The ShapePrior project")
+set(EXTENSION_DESCRIPTION "Segment an organ from a few clicks with ShapeForest or Sparse Shape Composition priors. \
+Comes with priors for the hippocampus, the liver and the lungs. Research software, not a medical device.")
+set(EXTENSION_ICONURL "${ShapePrior_FILES_URL}/Resources/ShapePrior.png")
+set(EXTENSION_SCREENSHOTURLS
+  "${ShapePrior_FILES_URL}/Screenshots/refined.png ${ShapePrior_FILES_URL}/Screenshots/landmarks.png")
+set(EXTENSION_DEPENDS "NA")
+
+find_package(Slicer REQUIRED)
+include(${Slicer_USE_FILE})
+
+# Installs the Python files and the resources that match these patterns, at any depth below the calling folder.
+# A new file needs no entry here: each build looks again.
+function(shapeprior_install name)
+  cmake_parse_arguments(PARSE_ARGV 1 PATTERN "" "" "SCRIPTS;RESOURCES")
+  foreach(kind SCRIPTS RESOURCES)
+    file(GLOB_RECURSE ${kind} CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${PATTERN_${kind}})
+  endforeach()
+  slicerMacroBuildScriptedModule(NAME ${name} SCRIPTS ${SCRIPTS} RESOURCES ${RESOURCES} ${PATTERN_UNPARSED_ARGUMENTS})
+endfunction()
+
+# From the module's folder, as ../ShapePriorLib, the library would build and be left out of the package.
+shapeprior_install(ShapePriorLib SCRIPTS "ShapePriorLib/*.py" RESOURCES "ShapePriorLib/data/*")
+
+add_subdirectory(ShapePrior)
+
+include(${Slicer_EXTENSION_GENERATE_CONFIG})
+include(${Slicer_EXTENSION_CPACK})

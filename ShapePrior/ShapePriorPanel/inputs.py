@@ -1,0 +1,105 @@
+"""The first section: the volume, the anatomy and the method."""
+
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from ShapePriorLib.io.prior_file import shipped_priors
+from ShapePriorLib.priors.methods import METHODS
+from ShapePriorScene import actions
+from ShapePriorScene.coordinates import Node
+from ShapePriorScene.session import Session
+
+from . import views
+from .section import Section
+from .widgets import Notice, button, combo_box, node_selector, plain_label, row, set_tooltip
+from .wording import card_line, spoken
+
+VOLUME_TYPES = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
+
+
+class InputsSection(Section):
+    def __init__(self, session: Session, on_change: Callable[[], None]) -> None:
+        super().__init__(_("1. Scan and anatomy"), session, on_change)
+        self.volume = node_selector(session.scene, VOLUME_TYPES, _("Load a scan, or try the demo"), self._choose_volume)
+        self.demo = button(_("Demo"), _("Load the ICBM152 T1 brain that comes with the extension."), self._load_demo)
+        self._sources = list(shipped_priors())
+        self.anatomy = combo_box(lambda index: self.open_prior(self._sources[index]))
+        self.anatomy.addItems([spoken(source.replace("-", ", ")) for source in self._sources])
+        self.open = button(_("Open…"), _("Open a .shapeprior file. You can also drop one on Slicer."), self._browse)
+        self.method = combo_box(lambda index: self.attempt(actions.choose_method, list(METHODS)[index]))
+        self.method.addItems([method.label for method in METHODS.values()])
+        self.card = plain_label()
+        self.notice = Notice()
+        self.locate = button(_("Locate the prior…"), _("Find the file that this scene was made with."), self._browse)
+        form = qt.QFormLayout()
+        form.addRow(_("Volume:"), row(self.volume, self.demo, stretch=self.volume))
+        form.addRow(_("Anatomy:"), row(self.anatomy, self.open, stretch=self.anatomy))
+        form.addRow(_("Method:"), self.method)
+        self.add(form, self.card, self.notice.label, self.locate)
+
+    def open_prior(self, source: str, must_resume: bool = False) -> str:
+        """Choose a prior by name or path. Returns the reason, if it cannot be opened."""
+        return self.attempt(actions.choose_prior, source, must_resume)
+
+    def refresh(self) -> None:
+        super().refresh()
+        step, waiting = self.session.step, self.session.waiting
+        self.volume.setCurrentNode(step.scan.node if step.scan else None)
+        if step.prior and step.source not in self._sources:
+            self._sources.append(step.source)
+            self.anatomy.addItem(f"{spoken(step.prior.protocol.name)} ({Path(step.source).name})")
+        self.anatomy.currentIndex = self._sources.index(step.source) if step.prior else -1
+        self.method.currentIndex = list(METHODS).index(step.method)
+        set_tooltip(self.method, METHODS[step.method].summary)
+        self.card.text = card_line(step.prior) if step.prior else ""
+        self.card.visible = step.prior is not None
+        self.volume.enabled = self.method.enabled = waiting is None
+        self.locate.visible = waiting is not None
+        self.notice.show(self._what_to_say())
+
+    def _what_to_say(self) -> str:
+        session, scan = self.session, self.session.step.scan
+        if session.waiting:
+            # The scene may come from any system, and Windows paths know both kinds of slash.
+            return _(
+                "This scene was made with the prior '{file}', which is not on this computer. "
+                "Your points and outline are kept. Locate the file to go on."
+            ).format(file=PureWindowsPath(session.waiting.source).name)
+        if scan and views.background_volume() and not views.is_shown(scan.node):
+            return _("The views show another volume than '{name}', which is the one being segmented.").format(
+                name=scan.node.GetName()
+            )
+        return session.notice
+
+    def _choose_volume(self, node: Node | None) -> None:
+        if node is not None:
+            views.show_volume(node, fit=not self.session.step.points.landmarks)
+        self.attempt(actions.choose_volume, node)
+
+    def _browse(self) -> None:
+        path = qt.QFileDialog.getOpenFileName(self.box, _("Open a prior"), "", _("Shape prior") + " (*.shapeprior)")
+        if path:
+            self.open_prior(path, must_resume=self.session.waiting is not None)
+
+    def _load_demo(self) -> None:
+        from ShapePriorLib.demo import DEMO_IMAGE, DEMO_PRIOR, demo_landmarks  # Brings SimpleITK, slow to import.
+
+        loaded = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+        node = next((node for node in loaded if node.GetAttribute("ShapePrior.Demo")), None)
+        if node is None:
+            node = slicer.util.loadVolume(str(DEMO_IMAGE), {"name": "Demo brain", "singleFile": True})
+            node.SetAttribute("ShapePrior.Demo", "true")
+            # Slicer's own window, made wide by the background, leaves grey and white matter nearly alike.
+            brightest = node.GetImageData().GetScalarRange()[1]
+            node.GetDisplayNode().AutoWindowLevelOff()
+            node.GetDisplayNode().SetWindowLevelMinMax(0.35 * brightest, brightest)
+        self.open_prior(DEMO_PRIOR)
+        if self.session.step.points.landmarks:
+            self.attempt(actions.clear_all)
+        self._choose_volume(node)
+        views.zoom_to(np.mean(list(demo_landmarks("left").values()), axis=0), height_mm=110)

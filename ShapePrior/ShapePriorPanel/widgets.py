@@ -1,0 +1,100 @@
+"""Small Qt pieces. Text that may come from a user or a file is never taken for HTML."""
+
+import html
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import qt
+import slicer
+
+GOOD, WARNING, ERROR, PLAIN = "60, 170, 80", "240, 170, 20", "225, 60, 50", "128, 128, 128"
+
+
+def plain_label(text: str = "", bold: bool = False) -> Any:
+    label = qt.QLabel()
+    label.textFormat = qt.Qt.PlainText
+    label.wordWrap = True
+    label.text = text
+    # Without a minimum of its own, one long word such as a path would widen the whole panel.
+    label.minimumWidth = 40
+    if bold:
+        label.styleSheet = "font-weight: bold;"
+    return label
+
+
+def set_tooltip(widget: Any, text: str) -> None:
+    widget.toolTip = f"<p>{html.escape(text)}</p>" if text else ""
+
+
+class Notice:
+    """A tinted message that takes no room while there is nothing to say. The tints suit light and dark styles."""
+
+    def __init__(self) -> None:
+        self.label = plain_label()
+        self.label.hide()
+        self._tint = ""
+
+    def show(self, text: str, tint: str = WARNING) -> None:
+        if text and tint != self._tint:
+            self._tint = tint
+            self.label.styleSheet = (
+                f"QLabel {{ background: rgba({tint}, 45); border-left: 3px solid rgb({tint}); padding: 3px; }}"
+            )
+        self.label.text = text
+        self.label.visible = bool(text)
+
+
+def button(text: str, tooltip: str, on_click: Callable[[], Any], keys: Sequence[str] = (), latch: bool = False) -> Any:
+    """A push button. Its keys work only while it is enabled and in view, so never in another module."""
+    widget = qt.QPushButton(text)
+    widget.checkable = latch
+    widget.connect("clicked()", on_click)
+    add_keys(widget, tooltip, keys)
+    return widget
+
+
+def add_keys(widget: Any, tooltip: str, keys: Sequence[str]) -> None:
+    for key in keys:
+        qt.QShortcut(qt.QKeySequence(key), widget).connect("activated()", widget.click)
+    native = ", ".join(qt.QKeySequence(key).toString(qt.QKeySequence.NativeText) for key in keys)
+    set_tooltip(widget, f"{tooltip} ({native})" if keys else tooltip)
+
+
+def row(*widgets: Any, stretch: Any = None) -> Any:
+    layout = qt.QHBoxLayout()
+    for widget in widgets:
+        layout.addWidget(widget, int(widget is stretch))
+    return layout
+
+
+def combo_box(on_chosen: Callable[[int], Any]) -> Any:
+    """A list that reports the user's choices only, and that long entries do not widen."""
+    box = qt.QComboBox()
+    box.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
+    box.minimumContentsLength = 8
+    box.connect("activated(int)", on_chosen)
+    return box
+
+
+def node_selector(scene: Any, node_types: Sequence[str], none_text: str, on_chosen: Callable[[Any], Any]) -> Any:
+    """A selector that reports the user's choices only: Slicer's also changes by itself when a node is deleted."""
+    selector = slicer.qMRMLNodeComboBox()
+    selector.nodeTypes = list(node_types)
+    selector.showChildNodeTypes = False
+    selector.addEnabled = selector.removeEnabled = False
+    selector.noneEnabled = True
+    selector.noneDisplay = none_text
+    selector.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
+    selector.setMRMLScene(scene)
+    selector.connect("nodeActivated(vtkMRMLNode*)", on_chosen)
+    return selector
+
+
+@contextmanager
+def signals_blocked(widget: Any) -> Iterator[None]:
+    before = widget.blockSignals(True)
+    try:
+        yield
+    finally:
+        widget.blockSignals(before)

@@ -1,0 +1,145 @@
+"""Times the module in desktop Slicer against its budgets, and writes the result as JSON.
+
+Slicer --additional-module-paths ShapePrior --python-script Testing/benchmarks/in_slicer.py OUT.json
+
+The scans are the demo brain and a synthetic 512 × 512 × 600 CT that holds the liver prior's mean shape. Drawing is
+excluded, as it depends on the graphics card, except where a name says otherwise.
+"""
+
+import importlib.util
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import qt
+import slicer
+
+sys.path.append(str(Path(__file__).parents[1] / "desktop"))
+
+from launch import run_and_exit
+
+RESULTS = []
+
+
+def timed(action):
+    start = time.perf_counter()
+    action()
+    return 1000 * (time.perf_counter() - start)
+
+
+def record(name, milliseconds, budget_ms=None):
+    RESULTS.append({"name": name, "ms": round(float(milliseconds), 1), "budget_ms": budget_ms})
+    print(f"{name}: {milliseconds:.1f} ms" + (f" (budget {budget_ms})" if budget_ms else ""))
+
+
+def start_up():
+    """What Slicer does for the module at start-up: run its file, and make its classes."""
+    assert not any(name.startswith(("ShapePriorLib", "ShapePriorScene", "ShapePriorPanel")) for name in sys.modules)
+    path = slicer.modules.shapeprior.path
+    specification = importlib.util.spec_from_file_location("ShapePriorAgain", path)
+    module = importlib.util.module_from_spec(specification)
+
+    def load():
+        specification.loader.exec_module(module)
+        module.ShapePrior(slicer.modules.shapeprior)
+
+    record("Added to Slicer's start-up", timed(load), 50)
+    record("Opening the module for the first time", timed(lambda: slicer.util.selectModule("ShapePrior")))
+
+
+def large_ct(prior):
+    """The volume's node, and the landmarks of the liver in it."""
+    import ShapePriorLib as sp
+    from ShapePriorLib.geometry.rasterise import rasterise_box
+
+    ijk_to_ras = np.diag([-0.8, -0.8, 1.0, 1.0])
+    ijk_to_ras[:3, 3] = 170, 205, -350
+    noise = np.random.default_rng(0).normal(0, 12, (12, 512, 512)).astype(np.int16)
+    voxels = np.tile(noise, (50, 1, 1))
+    box, inside = rasterise_box(prior.atlas.mean_mesh, sp.Volume(voxels.T, ijk_to_ras))
+    voxels.T[box] += np.int16(105) * inside
+    node = slicer.util.addVolumeFromArray(voxels, ijk_to_ras, "Large CT")
+    slicer.util.setSliceViewerLayers(background=node, fit=True)
+    return node, dict(zip(prior.protocol.landmark_names, prior.atlas.mean_landmarks, strict=True))
+
+
+def longest_pause(user, button):
+    """The time of a job, and the longest gap between turns of the event loop while it runs."""
+    beats, loop, timer = [time.perf_counter()], qt.QEventLoop(), qt.QTimer()
+
+    def beat():
+        beats.append(time.perf_counter())
+        if user.session.job is None:
+            loop.quit()
+
+    timer.connect("timeout()", beat)
+    timer.start(0)
+    button.click()
+    loop.exec_()
+    timer.stop()
+    return 1000 * (beats[-1] - beats[0]), 1000 * np.diff(beats).max()
+
+
+def interact(user, anatomy, landmarks):
+    from ShapePriorScene import actions
+    from ShapePriorScene.nodes import CORRECTIONS, LANDMARKS
+    from ShapePriorSelfTest.user import pause
+
+    panel, session, random = user.panel, user.session, np.random.default_rng(0)
+    pause()
+    node = session.nodes.point_list(LANDMARKS, session.step)
+    for index, name in enumerate(session.step.names):
+        node.SetNthControlPointPosition(index, *landmarks[name])
+    pause()
+    start, size_mm, default = landmarks[session.step.names[0]], session.step.prior.atlas.size_mm, session.step.method
+
+    def change(edit, *arguments):
+        edit(*arguments)
+        panel.update()
+
+    with slicer.util.RenderBlocker():
+        for method in ("shapeforest", "ssc"):
+            actions.choose_method(session, method)
+            node.InvokeEvent(node.PointStartInteractionEvent)
+            path = start + random.normal(0, 0.04 * size_mm, (200, 3))
+            times = [timed(lambda point=point: change(node.SetNthControlPointPosition, 0, *point)) for point in path]
+            node.InvokeEvent(node.PointEndInteractionEvent)
+            record(f"Landmark moved, {anatomy}, {method}, 95th percentile", np.percentile(times, 95), 16)
+        actions.choose_method(session, default)
+        whole, longest = longest_pause(user, panel.refining.refine)
+        assert session.step.fit.finished
+        record(f"Refinement through the panel, {anatomy}", whole)
+        record(f"Longest pause while refining, {anatomy}", longest, 100)
+        corrections, mesh = session.nodes.point_list(CORRECTIONS, session.step), session.step.fit.mesh
+        session.catch_up()
+        clicks = (mesh.points + 0.1 * size_mm * mesh.normals)[random.choice(len(mesh.points), 10, replace=False)]
+        times = [timed(lambda point=point: change(corrections.AddControlPoint, *point)) for point in clicks]
+        assert len(session.step.fit.corrections) == len(clicks)
+        record(f"Correction click, {anatomy}, slowest of ten", max(times), 50)
+    pause(0.5)
+    record(f"Longest pause while refining, {anatomy}, with drawing", longest_pause(user, panel.refining.refine)[1])
+
+
+def main(output):
+    start_up()
+    from ShapePriorLib.demo import demo_landmarks
+    from ShapePriorSelfTest.user import User, press
+
+    user = User()
+    press(user.panel.inputs.demo)
+    interact(user, "hippocampus", demo_landmarks("left"))
+    user = User()
+    user.panel.inputs.open_prior("liver")
+    interact(user, "liver", large_ct(user.session.step.prior)[1])
+    with slicer.util.RenderBlocker():
+        record("Accepting a liver into a 512 × 512 × 600 CT", timed(user.panel.accepting.accept.click), 1000)
+        assert user.panel.accepting.segmentation.currentNode().GetSegmentation().GetNumberOfSegments() == 1
+        whole, longest = longest_pause(user, user.panel.landmarks.suggest)
+    record("Suggesting landmarks on that CT", whole, 3000)
+    record("Longest pause while suggesting", longest, 100)
+    Path(output).write_text(json.dumps({"slicer": slicer.app.applicationVersion, "results": RESULTS}, indent=2))
+
+
+run_and_exit(lambda: main(*sys.argv[1:]))
