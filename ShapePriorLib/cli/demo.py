@@ -3,7 +3,6 @@
 import argparse
 import filecmp
 import shutil
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -29,10 +28,11 @@ def run(arguments: argparse.Namespace) -> None:
     from .. import demo
     from ..evaluation.overlay import save_overlay
     from ..fitting.segment import segment
+    from ..io.atomic import Writer, write_together
+    from ..io.outputs import check_outputs
     from ..io.paths import quoted
     from ..io.prior_file import load_prior
     from ..prior import SIDES
-    from .outputs import check_outputs, write_together
 
     folder = arguments.output
     scan, overlay = folder / "t1.nii.gz", folder / "overlay.png"
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     volume, prior = demo.demo_volume(), load_prior(demo.DEMO_PRIOR)
     fits = {side: segment(volume, demo.demo_landmarks(side), prior) for side in SIDES}
-    writers: dict[Path, Callable[[Path], object]] = {path: fits[side].save for path, side in results.items()}
+    writers: dict[Path, Writer] = {path: fits[side].save for path, side in results.items()}
     writers[overlay] = partial(save_overlay, list(fits.values()))
     # The last file is put in place first, and the scan is what marks a folder as the demo's.
     writers |= {path: partial(shutil.copyfile, source) for path, source in reversed(copies.items())}

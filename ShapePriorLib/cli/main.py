@@ -14,7 +14,9 @@ from ..errors import ShapePriorError
 COMMANDS: list[str] = [
     "demo",
     "segment",
+    "batch",
     "train",
+    "inspect",
     "dataset",
 ]
 

@@ -1,7 +1,6 @@
 """`shapeprior segment`: one scan."""
 
 import argparse
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,10 +34,10 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 
 def run(arguments: argparse.Namespace) -> None:
     from ..fitting.segment import segment
+    from ..io.atomic import Writer, write_together
     from ..io.landmarks import read_landmarks, write_landmarks
     from ..io.prior_file import load_prior
     from ..io.volumes import read_volume
-    from .outputs import write_together
 
     _check_names(arguments)
     prior = load_prior(arguments.prior)
@@ -60,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.image_weight,
     )
 
-    writers: dict[Path, Callable[[Path], object]] = dict.fromkeys(arguments.output, fit.save)
+    writers: dict[Path, Writer] = dict.fromkeys(arguments.output, fit.save)
     if arguments.overlay:
         from ..evaluation.overlay import save_overlay
 
@@ -92,11 +91,10 @@ def describe(fit: "Fit") -> str:
 
 
 def _check_names(arguments: argparse.Namespace) -> None:
-    from ..io.outputs import result_suffix
+    from ..io.outputs import check_outputs, result_suffix
     from ..io.paths import require_suffix
     from ..io.prior_file import prior_path
     from ..priors.methods import method_named
-    from .outputs import check_outputs
 
     if arguments.method is not None:
         method_named(arguments.method)

@@ -61,7 +61,7 @@ def panels_for(volume: Volume, points: Array) -> list[list[Panel]]:
     for name, axis in _PLANES:
         normal, field_mm = np.eye(3)[axis], _FIELD_PER_EXTENT * float(np.delete(extents, axis).max())
         levels = np.quantile((seen if len(seen) else points)[:, axis], _SLICE_SHARES)
-        titles = [f"{name}  {letter_of(normal * (level or 1))} {abs(level):.1f} mm" for level in levels]
+        titles = [f"{name}, {'RAS'[axis]} = {level:.1f} mm" for level in levels]
         centres = centre + (levels - centre[axis])[:, None] * normal
         rows.append([Panel(c, normal, field_mm, _SLICE_PIXELS, t) for c, t in zip(centres, titles, strict=True)])
     return rows

@@ -3,12 +3,15 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
 from ..errors import ShapePriorError, require
 from .paths import PathLike, quoted, require_unicode, suffix_of
+
+Writer: TypeAlias = Callable[[Path], object]
 
 
 @contextmanager
@@ -42,6 +45,17 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def write_together(writers: Mapping[Path, Writer]) -> None:
+    """Call each writer on a temporary path and, once all have succeeded, put the files in place, the last first."""
+    with ExitStack() as stack:
+        for path, write in writers.items():
+            temporary = stack.enter_context(atomic_path(path))
+            try:
+                write(temporary)
+            except ShapePriorError as error:
+                raise ShapePriorError(str(error).replace(quoted(temporary), quoted(path))) from error
 
 
 def require_replaceable(path: PathLike) -> None:

@@ -4,7 +4,10 @@ import gzip
 import math
 import os
 import shutil
+import threading
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, cast
@@ -20,6 +23,7 @@ from .paths import quoted
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz", ".hdr")
 _PERMISSIVE = "ITK_NIFTI_SFORM_PERMISSIVE"
+_ENVIRONMENT_LOCK = threading.Lock()
 _MILLIMETRES_IN_UNIT = {1: 1e3, 3: 1e-3}
 _LARGEST_SHIFT_VOXELS = 0.25
 
@@ -33,18 +37,11 @@ def read_nifti(path: Path) -> tuple[sitk.Image, Array]:
         # ITK would take the voxels from the uncompressed file of the same name, which may be another scan.
         with TemporaryDirectory() as folder:
             return read_nifti(Path(shutil.copy(path, folder)))
-    earlier = os.environ.get(_PERMISSIVE)
-    os.environ[_PERMISSIVE] = "ON" if _has_only_sform(path) else "OFF"
-    try:
+    with _accepting_shear(_has_only_sform(path)):
         reader = read_header(path, "NiftiImageIO")
         tags = tags_of(reader)
         _require_whole(path, tags)
         image = reader.Execute()
-    finally:
-        if earlier is None:
-            del os.environ[_PERMISSIVE]
-        else:
-            os.environ[_PERMISSIVE] = earlier
     if tags.get("ITK_sform_corrected") != "YES":
         return image, affine_of(image)
     header = _header(path)
@@ -61,6 +58,21 @@ def squared(volume: Volume) -> Volume | None:
     square = Volume(volume.array, ijk_to_ras, volume.has_spacing)
     shifts = apply_affine(volume.ras_to_ijk, square.corners()) - apply_affine(volume.ras_to_ijk, volume.corners())
     return square if np.abs(shifts).max() <= _LARGEST_SHIFT_VOXELS else None
+
+
+@contextmanager
+def _accepting_shear(accepted: bool) -> Iterator[None]:
+    """ITK takes this setting from the environment, which the threads of a Dask worker share."""
+    with _ENVIRONMENT_LOCK:
+        earlier = os.environ.get(_PERMISSIVE)
+        os.environ[_PERMISSIVE] = "ON" if accepted else "OFF"
+        try:
+            yield
+        finally:
+            if earlier is None:
+                del os.environ[_PERMISSIVE]
+            else:
+                os.environ[_PERMISSIVE] = earlier
 
 
 def _has_only_sform(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """Saving a result in the format that its file name asks for."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,6 +52,15 @@ def save_result(
         from .volumes import write_volume
 
         write_volume(rasterise(mesh, like), path)
+
+
+def check_outputs(paths: Sequence[PathLike], inputs: Sequence[PathLike | None]) -> None:
+    seen = set()
+    for path in paths:
+        check_output(path, inputs)
+        real = os.path.normcase(os.path.realpath(path))
+        require(real not in seen, f"The output {quoted(path)} is given twice. Give each output its own name.")
+        seen.add(real)
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None]) -> None:

@@ -1,0 +1,124 @@
+"""The report's sections on the shapes: mean, variability, modes, samples and curves."""
+
+import numpy as np
+
+from ...geometry.arrays import Array, dot
+from ...prior import Prior
+from ...priors import quality
+from ...priors.atlas import Atlas
+from .drawing import Camera, cameras_for, draw_mesh
+from .markup import Markup, figure, table, tag
+from .plots import plot
+
+N_MODES, N_SAMPLES = 5, 12
+_LARGE_PIXELS, _SMALL_PIXELS = 320, 220
+_DEVIATIONS = {3: (-2, 0, 2), 2: (-3, -2, -1, 1, 2, 3)}
+_RISING = ((250, 245, 190), (250, 150, 70), (190, 45, 95), (80, 25, 120))
+_DIVERGING = ((35, 100, 200), (235, 235, 235), (205, 45, 40))
+
+
+def mean_shape(prior: Prior) -> list[Markup]:
+    atlas = prior.atlas
+    cameras = cameras_for(atlas.mean, 1.2)[:3]
+    pictures = [draw_mesh(atlas.mean_mesh, _plain(prior), one, _LARGE_PIXELS, atlas.mean_landmarks) for one in cameras]
+    rows = [(f"{n}. {mark.name}", mark.instruction or "–") for n, mark in enumerate(prior.protocol.landmarks, 1)]
+    return [
+        tag("h2", "Mean shape and landmarks"),
+        tag("p", f"Each picture is {cameras[0].field_mm:.0f} mm wide.", _if_3d(atlas, " Pale landmarks lie behind.")),
+        _grid([figure(p, one.title, "The mean shape") for p, one in zip(pictures, cameras, strict=True)], "large"),
+        table(rows),
+    ]
+
+
+def variability(atlas: Atlas) -> list[Markup]:
+    spread_mm = atlas.model.spread_mm[: atlas.n_vertices]
+    low, high = float(spread_mm.min()), float(spread_mm.max())
+    colours = _colours(spread_mm, low, high, _RISING)
+    figures = [
+        figure(draw_mesh(atlas.mean_mesh, colours, camera, _LARGE_PIXELS), camera.title, "Variability")
+        for camera in cameras_for(atlas.mean, 1.2)
+    ]
+    return [
+        tag("h2", "Variability"),
+        tag("p", "The root mean square distance of each point from its mean position, over the aligned shapes."),
+        _legend(f"{low:.2g} mm", f"{high:.2g} mm", _RISING),
+        _grid(figures, "large"),
+    ]
+
+
+def modes(atlas: Atlas) -> list[Markup]:
+    model, mean, cameras = atlas.model, atlas.mean_mesh, _broadest(atlas)[:2]
+    parts = [
+        tag("h2", "Modes"),
+        tag("p", "The global PCA's largest modes, in standard deviations (SD) from the mean."),
+    ]
+    for number, mode in enumerate(model.modes[:N_MODES], 1):
+        outward_mm = dot(mode[: atlas.n_vertices], mean.normals)
+        most_mm = max(_DEVIATIONS[atlas.dimension]) * float(np.abs(outward_mm).max())
+        figures = []
+        for camera in cameras:
+            for step in _DEVIATIONS[atlas.dimension]:
+                colours = _colours(step * outward_mm, -most_mm, most_mm, _DIVERGING)
+                picture = draw_mesh(atlas.mesh_of(model.mean + step * mode), colours, camera, _SMALL_PIXELS, ghost=mean)
+                caption = ", ".join(filter(None, [f"{step:+} SD" if step else "Mean", camera.title.lower()]))
+                figures.append(figure(picture, caption, f"Mode {number}"))
+        share = model.variances[number - 1] / model.variances.sum()
+        legend = _legend(f"{most_mm:.2g} mm inward", f"{most_mm:.2g} mm outward", _DIVERGING)
+        parts += [tag("h3", f"Mode {number}: {share:.0%} of the variance"), legend, _grid(figures, "small")]
+    return parts
+
+
+def samples(prior: Prior) -> list[Markup]:
+    atlas, rng = prior.atlas, np.random.default_rng(0)
+    camera = _broadest(atlas)[0]
+    meshes = [atlas.mesh_of(atlas.model.sample(rng)) for _ in range(N_SAMPLES)]
+    pictures = [draw_mesh(mesh, _plain(prior), camera, _SMALL_PIXELS, ghost=atlas.mean_mesh) for mesh in meshes]
+    return [
+        tag("h2", "Random samples"),
+        tag("p", f"Drawn from the global PCA{_if_3d(atlas, ', seen ' + camera.title.lower())}. None is a real case."),
+        _grid([figure(picture, "", f"Sample {n}") for n, picture in enumerate(pictures, 1)], "small"),
+    ]
+
+
+def curves(atlas: Atlas) -> list[Markup]:
+    held = "The share of the variance that the modes hold. Higher is better."
+    unseen = "From a shape to its projection onto a PCA learned without it. Lower is better."
+    random = "From a random shape of the model to the nearest training shape. Lower is better."
+    plots = [
+        plot(100 * quality.compactness(atlas), "Compactness", "Variance (%)", held),
+        plot(quality.generalisation(atlas), "Generalisation", "Distance (mm)", unseen),
+        plot(quality.specificity(atlas), "Specificity", "Distance (mm)", random),
+    ]
+    return [
+        tag("h2", "Quality of the shape model"),
+        tag("p", "Distances are root mean squares over corresponding points, so sliding along the surface counts."),
+        _grid(plots, "large"),
+    ]
+
+
+def _broadest(atlas: Atlas) -> list[Camera]:
+    """A view along each axis, with room for varied shapes. The one that the shape fills most is first."""
+    cameras = cameras_for(atlas.mean, 1.35)[:3]
+    return sorted(cameras, key=lambda camera: -np.ptp(atlas.mean @ camera.axes[:2].T, axis=0).prod())
+
+
+def _plain(prior: Prior) -> Array:
+    return np.tile(np.array(prior.protocol.colour, float), (prior.atlas.n_vertices, 1))
+
+
+def _colours(values: Array, low: float, high: float, stops: tuple[tuple[int, int, int], ...]) -> Array:
+    places = np.linspace(low, max(high, low + 1e-9), len(stops))
+    return np.column_stack([np.interp(values, places, channel) for channel in np.transpose(stops)])
+
+
+def _legend(low: str, high: str, stops: tuple[tuple[int, int, int], ...]) -> Markup:
+    gradient = ", ".join(f"rgb{stop}" for stop in stops)
+    return tag("p", low, tag("span", style=f"background: linear-gradient(90deg, {gradient})"), high, class_="legend")
+
+
+def _grid(figures: list[Markup], size: str) -> Markup:
+    return tag("div", *figures, class_=f"grid {size}")
+
+
+def _if_3d(atlas: Atlas, text: str) -> str:
+    return text if atlas.dimension == 3 else ""
