@@ -26,7 +26,9 @@ class RefiningSection(Section):
         self.balance.setRange(0, 10)
         self.balance.value, self.balance.pageStep, self.balance.tickInterval = 5, 1, 5
         self.balance.tickPosition = qt.QSlider.TicksBelow
-        set_tooltip(self.balance, _("What the next refinement trusts more. Move towards Shape for a noisy scan."))
+        self.balance.tracking = False
+        self.balance.connect("valueChanged(int)", self._rebalance)
+        set_tooltip(self.balance, _("What refinement trusts more. Move towards Shape for a noisy scan."))
         controls = row(
             self.refine, self.step, qt.QLabel(_("Shape")), self.balance, qt.QLabel(_("Image")), stretch=self.balance
         )
@@ -68,6 +70,10 @@ class RefiningSection(Section):
 
     def _refine(self, n_steps: int | None = None) -> None:
         self.job_bar.start(actions.start_refining, self.balance.value / self.balance.maximum, n_steps)
+
+    def _rebalance(self, _value: int) -> None:
+        if (fit := self.session.step.fit) and fit.finished:
+            self._refine()
 
     def _correct(self) -> None:
         if self.correct.checked:

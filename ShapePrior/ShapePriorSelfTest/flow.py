@@ -145,10 +145,9 @@ class Flow(DemoCase):
         wait_until(lambda: self.session.job is None)
         balanced = self.outline()
         self.assertTrue(self.session.step.fit.finished)
-        press(self.panel.undo)
         self.addCleanup(section.balance.setValue, section.balance.value)
         section.balance.value = 0
-        self.user.run(section.refine)
+        wait_until(lambda: self.session.job is None)
         self.assertGreater(np.abs(self.outline() - balanced).max(), 0.1)
 
     def test_a_correction_pulls_the_surface_nearby_and_survives_refinement(self) -> None:

@@ -47,6 +47,18 @@ class HardCases(DemoCase):
         self.user.place(self.left)
         self.assertEqual(len(self.session.step.points.landmarks), len(self.left))
 
+    def test_another_module_is_told_of_each_new_fit(self) -> None:
+        widget, seen = slicer.util.getModuleWidget("ShapePrior"), []
+        self.user.place(self.left)
+        self.addCleanup(widget.watch_fit(lambda: seen.append(widget.current_fit())))
+        slicer.util.selectModule("Data")
+        self.session.nodes.find(LANDMARKS).SetNthControlPointPosition(0, *(self.left["head_tip"] + 2))
+        pause()
+        np.testing.assert_allclose(widget.fit_to_world(seen[0].mesh.points), self.outline(), atol=1e-3)
+        slicer.mrmlScene.Clear()
+        pause()
+        self.assertEqual(seen[1:], [None])
+
     def test_the_volume_on_show_is_segmented_until_there_is_work_on_another(self) -> None:
         second = slicer.modules.volumes.logic().CloneVolume(self.volume, _MARKUP)
         slicer.util.setSliceViewerLayers(background=second)

@@ -1,6 +1,9 @@
-"""Times the module in desktop Slicer against its budgets, and writes the result as JSON.
+"""Times the module in desktop Slicer against its budgets, and prints the result as one line of JSON.
 
-Slicer --additional-module-paths ShapePrior --python-script Testing/benchmarks/in_slicer.py OUT.json
+Slicer --additional-module-paths ShapePrior --python-script Testing/benchmarks/in_slicer.py [OUT.json]
+
+The line starts with `{"slicer"`, among whatever else Slicer prints. Each result has a `name`, the elapsed `ms`, the
+main thread's `cpu_ms`, which other programs disturb less, and a `budget_ms` or null.
 
 The scans are the demo brain and a synthetic 512 × 512 × 600 CT that holds the liver prior's mean shape. Drawing is
 excluded, as it depends on the graphics card, except where a name says otherwise.
@@ -23,15 +26,19 @@ from launch import run_and_exit
 RESULTS = []
 
 
+def now():
+    return 1000 * np.array([time.perf_counter(), time.thread_time()])
+
+
 def timed(action):
-    start = time.perf_counter()
+    start = now()
     action()
-    return 1000 * (time.perf_counter() - start)
+    return now() - start
 
 
-def record(name, milliseconds, budget_ms=None):
-    RESULTS.append({"name": name, "ms": round(float(milliseconds), 1), "budget_ms": budget_ms})
-    print(f"{name}: {milliseconds:.1f} ms" + (f" (budget {budget_ms})" if budget_ms else ""))
+def record(name, times, budget_ms=None):
+    ms, cpu_ms = times.round(1).tolist()
+    RESULTS.append({"name": name, "ms": ms, "cpu_ms": cpu_ms, "budget_ms": budget_ms})
 
 
 def start_up():
@@ -67,10 +74,10 @@ def large_ct(prior):
 
 def longest_pause(user, button):
     """The time of a job, and the longest gap between turns of the event loop while it runs."""
-    beats, loop, timer = [time.perf_counter()], qt.QEventLoop(), qt.QTimer()
+    beats, loop, timer = [now()], qt.QEventLoop(), qt.QTimer()
 
     def beat():
-        beats.append(time.perf_counter())
+        beats.append(now())
         if user.session.job is None:
             loop.quit()
 
@@ -79,7 +86,7 @@ def longest_pause(user, button):
     button.click()
     loop.exec_()
     timer.stop()
-    return 1000 * (beats[-1] - beats[0]), 1000 * np.diff(beats).max()
+    return beats[-1] - beats[0], np.diff(beats, axis=0).max(axis=0)
 
 
 def interact(user, anatomy, landmarks):
@@ -106,7 +113,7 @@ def interact(user, anatomy, landmarks):
             path = start + random.normal(0, 0.04 * size_mm, (200, 3))
             times = [timed(lambda point=point: change(node.SetNthControlPointPosition, 0, *point)) for point in path]
             node.InvokeEvent(node.PointEndInteractionEvent)
-            record(f"Landmark moved, {anatomy}, {method}, 95th percentile", np.percentile(times, 95), 16)
+            record(f"Landmark moved, {anatomy}, {method}, 95th percentile", np.percentile(times, 95, axis=0), 16)
         actions.choose_method(session, default)
         whole, longest = longest_pause(user, panel.refining.refine)
         assert session.step.fit.finished
@@ -117,12 +124,12 @@ def interact(user, anatomy, landmarks):
         clicks = (mesh.points + 0.1 * size_mm * mesh.normals)[random.choice(len(mesh.points), 10, replace=False)]
         times = [timed(lambda point=point: change(corrections.AddControlPoint, *point)) for point in clicks]
         assert len(session.step.fit.corrections) == len(clicks)
-        record(f"Correction click, {anatomy}, slowest of ten", max(times), 50)
+        record(f"Correction click, {anatomy}, slowest of ten", np.max(times, axis=0), 50)
     pause(0.5)
     record(f"Longest pause while refining, {anatomy}, with drawing", longest_pause(user, panel.refining.refine)[1])
 
 
-def main(output):
+def main(output=None):
     start_up()
     from ShapePriorLib.demo import demo_landmarks
     from ShapePriorSelfTest.user import User, press
@@ -139,7 +146,10 @@ def main(output):
         whole, longest = longest_pause(user, user.panel.landmarks.suggest)
     record("Suggesting landmarks on that CT", whole, 3000)
     record("Longest pause while suggesting", longest, 100)
-    Path(output).write_text(json.dumps({"slicer": slicer.app.applicationVersion, "results": RESULTS}, indent=2))
+    text = json.dumps({"slicer": slicer.app.applicationVersion, "results": RESULTS})
+    print(text)
+    if output:
+        Path(output).write_text(text + "\n")
 
 
 run_and_exit(lambda: main(*sys.argv[1:]))

@@ -10,10 +10,11 @@ import ShapePriorLib as sp
 from ShapePriorLib.demo import demo_landmarks
 from ShapePriorLib.geometry.arrays import apply_affine, length
 from ShapePriorLib.geometry.rasterise import rasterise
+from ShapePriorLib.io.meshes import read_mesh
+from ShapePriorLib.prior import Prior
 from ShapePriorScene import actions, results
-from ShapePriorScene.models import add_model, show_mesh
 from ShapePriorScene.nodes import OUTLINE, SEGMENTATION
-from ShapePriorScene.segments import add_segment, reference_volume
+from ShapePriorScene.segments import reference_volume
 
 
 def tag(segment, name):
@@ -166,14 +167,23 @@ def test_a_lung_on_a_radiograph_is_an_area(stage, pixel_mm, channels, unit):
     assert dice(mask_of(voxel_centres(*results.accept(stage.session)), grid), lung.array > 0) > 0.97
 
 
-def test_an_open_surface_is_shown_open_and_accepted_capped(stage, brain):
-    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-    ring, here, there = 8 * np.column_stack([np.cos(angles), np.sin(angles)]), np.arange(48), (np.arange(48) + 1) % 48
-    points = np.vstack([np.column_stack([ring, np.full(48, height)]) for height in (-25, -5)])
-    cells = np.vstack([np.column_stack([here, there, there + 48]), np.column_stack([here, there + 48, here + 48])])
-    tube, step = sp.Mesh.from_cells(points, cells), stage.session.step
-    show_mesh(model := add_model(stage.scene, "Tube"), step.scan.mesh_to_node(tube, None), (255, 0, 0))
-    assert model.GetPolyData().GetNumberOfPolys() == len(cells)
-    assert not model.GetDisplayNode().GetBackfaceCulling()
-    voxels = voxel_centres(*add_segment(step.scan, tube, step.prior.protocol, "Tube", None))
-    assert len(voxels) * brain.spacing_mm.prod() == pytest.approx(np.pi * 8**2 * 20, rel=0.03)
+def test_an_open_surface_is_shown_and_exported_open_and_accepted_capped(stage, brain, left, tmp_path):
+    whole = stage.session.step.prior
+    atlas = whole.atlas
+    front = atlas.mean[atlas.cells, 1].min(axis=1) > np.median(atlas.mean[:, 1])
+    used, cells = np.unique(atlas.cells[front], return_inverse=True)
+    shapes = np.concatenate([atlas.shapes[:, used], atlas.landmarks], axis=1)
+    half = Prior(whole.protocol, whole.card, replace(atlas, shapes=shapes, cells=cells.reshape(-1, 3)))
+    sp.save_prior(half, tmp_path / "half.shapeprior")
+    actions.choose_prior(stage.session, str(tmp_path / "half.shapeprior"))
+    stage.place(left)
+    stage.refine()
+    stage.session.show_uncertainty(True)
+    assert stage.node(OUTLINE).GetPolyData().GetNumberOfPolys() == front.sum()
+    assert not stage.node(OUTLINE).GetDisplayNode().GetBackfaceCulling()
+    results.export_mesh(stage.session.step, str(tmp_path / "half.vtp"))
+    assert len(read_mesh(tmp_path / "half.vtp").topology.rim)
+    size = results.size_of(stage.session.step)
+    voxels = voxel_centres(*results.accept(stage.session))
+    assert len(voxels) * brain.spacing_mm.prod() / 1000 == pytest.approx(size.value, rel=0.05)
+    assert size.value > 1

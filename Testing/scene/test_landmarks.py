@@ -4,6 +4,7 @@ from scene.stage import affine
 
 import ShapePriorLib as sp
 from ShapePriorLib.geometry.arrays import apply_affine
+from ShapePriorLib.priors.methods import METHODS
 from ShapePriorScene import actions
 from ShapePriorScene.nodes import LANDMARKS, OUTLINE
 from ShapePriorScene.points import is_placing, labels_of
@@ -71,12 +72,12 @@ def test_clicking_a_landmark_without_moving_it_keeps_the_refinement(refined):
     assert refined.session.step.fit is fit
 
 
-def test_switching_the_method_updates_the_same_model(fitted):
-    model, before = fitted.node(OUTLINE), fitted.outline()
-    actions.choose_method(fitted.session, "pca")
-    assert fitted.node(OUTLINE) is model
-    assert fitted.session.step.fit.method == "pca"
-    assert np.abs(fitted.outline() - before).max() > 0.05
+def test_every_method_updates_the_same_model(fitted, brain, left):
+    model, prior = fitted.node(OUTLINE), fitted.session.step.prior
+    for method in METHODS:
+        actions.choose_method(fitted.session, method)
+        assert fitted.node(OUTLINE) is model, fitted.session.step.problem
+        np.testing.assert_allclose(fitted.outline(), sp.initialise(left, prior, brain, method).mesh.points, atol=1e-3)
 
 
 def test_only_the_landmark_that_disagrees_changes_colour(stage, left):

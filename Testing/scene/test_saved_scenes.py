@@ -111,9 +111,12 @@ def test_another_anatomy_leaves_the_waiting_work_in_the_scene(without_prior):
     assert stage.scene.GetFirstNodeByName("Saved outline").GetPolyData().GetNumberOfPoints() == len(outline)
 
 
-def test_a_retrained_prior_refits_and_keeps_the_earlier_outline(without_prior, phantom_prior):
+def test_a_prior_with_as_many_vertices_joined_otherwise_refits_and_keeps_the_earlier_outline(without_prior):
     stage, path, outline = without_prior
-    sp.save_prior(replace(phantom_prior, protocol=sp.load_prior(path).protocol), path)
+    prior = sp.load_prior(path)
+    atlas, count = prior.atlas, prior.atlas.n_vertices
+    shapes = np.concatenate([atlas.shapes[:, count - 1 :: -1], atlas.landmarks], axis=1)
+    sp.save_prior(replace(prior, atlas=replace(atlas, shapes=shapes, cells=count - 1 - atlas.cells)), path)
     actions.choose_prior(stage.session, path)
     assert "prior has changed" in stage.session.notice
     assert len(stage.session.step.points.landmarks) == 6
