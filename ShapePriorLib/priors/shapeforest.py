@@ -11,7 +11,7 @@ from .inference import Inference, infer_with_model
 from .posterior import condition
 
 # The paper's 30% of a small cohort would span too little.
-FEWEST_SELECTED = 40
+FEWEST_SELECTED = 50
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ The dictionary holds each shape's difference from the mean. With whole shapes as
 one, so the L1 term could only shrink the organ; about the mean it shrinks toward the mean instead.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,13 +13,15 @@ from ..geometry.arrays import Array
 from ..geometry.procrustes import align
 from .atlas import Atlas
 from .clicks import Clicks
-from .gaussian import GaussianModel
 from .inference import Inference
 from .posterior import condition, noise_covariance
 from .ssc_solver import solve_ssc
 
 # λ2, for rows in units of their noise: an error term takes up whatever lies beyond 2.5 standard deviations.
 _ERROR_PENALTY = 5.0
+# The L2 term, as a share of the one that would make the weights those of the PCA posterior.
+_RIDGE = 0.3
+_MOST_POSE_STEPS = 3
 _MESH_SPARSITY = 6.0
 _ALTERNATIONS = 2
 _MOST_ROWS = 500
@@ -37,26 +39,29 @@ class Composition:
 def compose_landmarks(
     atlas: Atlas, clicks: Clicks, error_penalty: float = _ERROR_PENALTY, sparsity: float | None = None
 ) -> Composition:
-    """Equation 5 on the rows of the placed landmarks, whitened by their noise."""
+    """Equation 5 on the rows of the placed landmarks, whitened by their noise.
+
+    The L1 term alone would use fewer shapes than the clicks have coordinates, and bring along each one's quirks far
+    from the clicks. Extra rows add a small L2 term, which shares the weight among shapes that agree.
+    """
+    count, rows = len(atlas.shapes), atlas.n_vertices + clicks.indices
     values, vectors = np.linalg.eigh(noise_covariance(atlas.landmark_model, clicks, atlas.click_model))
     whiten, colour = (vectors / np.sqrt(values)) @ vectors.T, (vectors * np.sqrt(values)) @ vectors.T
-    rows = atlas.n_vertices + clicks.indices
-    dictionary = whiten @ atlas.deviations[:, rows].reshape(len(atlas.shapes), -1).T
-    lambda1 = (sparsity or atlas.sparsity) * np.sqrt(np.mean(dictionary**2) * len(dictionary))
-    pose, weights = condition(atlas.landmark_model, clicks, atlas.click_model).pose, None
-    for _ in range(_ALTERNATIONS):
-        offsets = whiten @ (pose.inverse()(clicks.points) - atlas.mean[rows]).ravel()
-        weights, errors = solve_ssc(dictionary, offsets, lambda1, error_penalty, start=weights, tolerance=1e-4)
-        errors = (colour @ errors).reshape(clicks.points.shape) @ (pose.scale * pose.rotation.T)
-        # The pose step aligns y − e to the current Dx. It also undoes the shrinking that the L1 term causes: the
-        # cohort's covariance spreads what is left at the landmarks over the whole shape.
-        model = GaussianModel(_composed(atlas, weights), atlas.model.modes)
-        posterior = condition(
-            model, Clicks(clicks.indices, clicks.points - errors, clicks.has_scale), atlas.click_model
-        )
-        pose = posterior.pose
+    atoms = whiten @ atlas.deviations[:, rows].reshape(count, -1).T
+    dictionary = np.vstack([atoms, np.sqrt(_RIDGE * count) * np.eye(count)])
+    lambda1 = (sparsity or atlas.sparsity) * np.sqrt(count) / 10
+    weights, errors = None, np.zeros_like(clicks.points)
+    for _ in range(_MOST_POSE_STEPS):
+        # The pose step aligns y − e, and lets the shape vary as it does so: aligning to a fixed Dx converges slowly.
+        pose = condition(atlas.landmark_model, replace(clicks, points=clicks.points - errors), atlas.click_model).pose
+        offsets = np.r_[whiten @ (pose.inverse()(clicks.points) - atlas.mean[rows]).ravel(), np.zeros(count)]
+        weights, excess = solve_ssc(dictionary, offsets, lambda1, error_penalty, start=weights, tolerance=1e-3)
+        earlier = errors
+        errors = (colour @ excess[: len(atoms)]).reshape(errors.shape) @ (pose.scale * pose.rotation.T)
+        if np.abs(errors - earlier).max() < 0.005 * pose.scale * atlas.size_mm:
+            break
     assert weights is not None
-    return Composition(weights, pose(model.shape(posterior.coefficients)), errors)
+    return Composition(weights, pose(_composed(atlas, weights)), errors)
 
 
 def compose_mesh(

@@ -15,7 +15,7 @@ from .correspondence import Corresponded
 from .folds import subject_folds
 from .forest import ForestSettings, grow_forest
 
-_SPARSITIES = (0.5, 1.0, 2.0, 4.0)
+_SPARSITIES = (1.0, 2.0, 3.5, 6.0)
 _MOST_TRIALS = 20
 # However alike a cohort's patients lay, the next one may be tilted or of another build.
 _LEAST_ROTATION_SPREAD, _LEAST_SCALE_SPREAD = np.radians(8), 0.1
