@@ -44,6 +44,16 @@ def align(source: Array, target: Array, weights: Array | None = None) -> Similar
     return Similarity(rotation, scale, target_centre - scale * rotation @ source_centre)
 
 
+def procrustes_distances(shapes: Array, target: Array) -> Array:
+    """For `(k, n, d)` shapes, how far `align` leaves each from the `(n, d)` target, as a share of its radius."""
+    shapes, target = shapes - shapes.mean(axis=1, keepdims=True), target - target.mean(axis=0)
+    products = target.T @ shapes
+    values = np.linalg.svd(products, compute_uv=False)
+    values[:, -1] *= np.sign(np.linalg.det(products))
+    sizes = np.sqrt(np.einsum("knd,knd->k", shapes, shapes) * np.vdot(target, target))
+    return np.sqrt(np.maximum(2 - 2 * values.sum(axis=1) / sizes, 0))
+
+
 def generalised_procrustes(shapes: Array) -> list[Similarity]:
     """For `(k, n, d)` shapes, the transforms that bring each into one common frame.
 
