@@ -1,6 +1,7 @@
 """Frozen dataclasses to JSON and arrays, and back, guided by their type annotations alone."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from types import UnionType
@@ -11,7 +12,9 @@ import numpy as np
 from ..errors import require
 from ..geometry.arrays import Array
 
-_LONGEST_TEXT = 10_000
+LONGEST_TEXT = 10_000
+# These would steer a terminal, end a C string, or fail when a name is written to a file.
+_UNWRITABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def to_record(value: Any, arrays: dict[str, Array], place: str = "") -> Any:
@@ -47,9 +50,12 @@ def from_record(kind: Any, record: Any, array_named: Callable[[str], Array], pla
         return tuple(from_record(parts[0], item, array_named, f"{place}.{index}") for index, item in enumerate(record))
     if origin is dict:
         require(isinstance(record, dict), wrong)
-        return {key: from_record(parts[1], item, array_named, f"{place}.{key[:40]!r}") for key, item in record.items()}
+        keys = [from_record(str, key, array_named, place) for key in record]
+        return {key: from_record(parts[1], record[key], array_named, f"{place}.{key[:40]!r}") for key in keys}
     if kind is float:
         require(type(record) in (int, float) and abs(record) < 1e300 and math.isfinite(record), wrong)
         return float(record)
-    require(type(record) is kind and len(str(record)) <= _LONGEST_TEXT, wrong)
+    require(type(record) is kind, wrong)
+    require(len(str(record)) <= LONGEST_TEXT, f"Its entry '{place}' is past the limit of {LONGEST_TEXT:,} characters.")
+    require(not _UNWRITABLE.search(str(record)), f"Its entry '{place}' has control characters or is not valid text.")
     return record
