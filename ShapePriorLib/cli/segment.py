@@ -1,6 +1,7 @@
 """`shapeprior segment`: one scan."""
 
 import argparse
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,21 +68,25 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save_landmarks:
         writers[arguments.save_landmarks] = partial(write_landmarks, fit.landmarks)
     write_together(writers)
-    print(describe(fit))
+    print(describe(fit, landmarks))
     print("Wrote", ", ".join(map(str, writers)))
 
 
-def describe(fit: "Fit") -> str:
-    """The size, and all that a user should know before believing it."""
+def describe(fit: "Fit", given: Collection[str] = ()) -> str:
+    """The size, and all that a user should know before believing it. `given` are the labels of the user's points."""
+    from ..fitting.naming import simplified
+    from ..io.paths import listed
     from ..priors.methods import METHODS
 
     names = fit.prior.protocol.landmark_names
     missing = [name for name in names if name not in fit.landmarks]
+    ignored = [label for label in given if simplified(label) not in map(simplified, names)]
     doubt = " (in doubt: the other side fits nearly as well; give --side)" if fit.side_doubtful else ""
     facts = {
         "Method": METHODS[fit.method].label + ("" if fit.finished else ", from the landmarks alone"),
         "Side": f"{fit.side}{doubt}" if fit.side else "",
         "Landmarks": f"{len(fit.landmarks)} of {len(names)}" + (f" (without {', '.join(missing)})" if missing else ""),
+        "In order" if len(ignored) == len(given) else "Ignored": listed(ignored),
         "Misplaced": ", ".join(fit.outliers) or "none",
         "Verdict": str(fit.verdict),
     }

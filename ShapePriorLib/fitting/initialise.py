@@ -1,6 +1,7 @@
 """From landmarks to a first shape."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import compress
 from typing import Any
 
 from ..errors import require
@@ -8,7 +9,7 @@ from ..geometry.frame import Frame
 from ..geometry.volume import Volume
 from ..prior import SIDES, Prior
 from ..priors.methods import DEFAULT_METHOD, method_named
-from .checks import check_arrangement, check_placement, check_volume
+from .checks import check_arrangement, check_placement, check_volume, is_sound
 from .fit import Fit
 from .naming import match_landmarks
 from .start import Start
@@ -33,10 +34,18 @@ def initialise(
     points = check_placement(match.points, list(landmarks), prior, volume)
     frame = Frame.of_points(points, prior.dimension) if volume is None else Frame.of_volume(volume)
     has_scale = volume is None or volume.has_spacing
-    starts = sorted(
-        (Start.of(prior, method_named(method), one, match.points, has_scale) for one in frames_for(frame, prior, side)),
-        key=lambda start: start.screening.cost,
-    )
+    frames, chosen = frames_for(frame, prior, side), method_named(method)
+
+    def starts_without(distrusted: Collection[str]) -> list[Start]:
+        starts = (Start.of(prior, chosen, one, match.points, has_scale, distrusted) for one in frames)
+        return sorted(starts, key=lambda start: start.screening.cost)
+
+    starts = starts_without(())
+    outside = [] if volume is None else list(compress(match.points, ~volume.contains(points)))
+    if 0 < len(outside) <= len(points) - 3 and not is_sound(starts[0], outside):
+        # Two wild landmarks hide each other from the screening, but the scan's border gives them away.
+        inside = starts_without(outside)
+        starts = inside if is_sound(inside[0], outside) else starts
     check_arrangement(starts[0], match.by_order)
     doubtful = len(starts) > 1 and starts[1].screening.cost - starts[0].screening.cost < SIDE_MARGIN
     return fit_of(starts[0], volume, method, match.points, starts[1] if doubtful else None)

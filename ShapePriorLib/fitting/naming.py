@@ -37,9 +37,9 @@ def match_landmarks(landmarks: Mapping[str, Any], names: Sequence[str]) -> Match
                 name not in given, f"{given.get(name)!r} and {label!r} both name the landmark {name!r}. Remove one."
             )
             given[name] = label
-    by_order = not given and len(landmarks) == len(names) and _are_numbered(list(landmarks))
+    by_order = not given and len(landmarks) == len(names) and are_numbered(list(landmarks))
     if by_order:
-        given = dict(zip(names, landmarks, strict=True))
+        given = dict(zip(names, _in_order(list(landmarks)), strict=True))
     return Match(
         {name: as_point(landmarks[given[name]], f"The landmark {given[name]!r}") for name in names if name in given},
         by_order,
@@ -56,6 +56,13 @@ def as_point(value: Any, subject: str) -> Array:
     return point
 
 
-def _are_numbered(labels: list[str]) -> bool:
+def are_numbered(labels: list[str]) -> bool:
     parts = [_NUMBERED.fullmatch(str(label).strip()) for label in labels]
-    return all(parts) and len({part[1] for part in parts if part}) == 1
+    return all(parts) and len({simplified(part[1]) for part in parts if part}) == 1
+
+
+def _in_order(labels: list[str]) -> list[str]:
+    """By number, as rows may have been sorted. A gap means that a point was placed again, and then the list counts."""
+    numbers = [int(part[2]) for label in labels if (part := _NUMBERED.fullmatch(str(label).strip()))]
+    unbroken = sorted(numbers) == list(range(min(numbers), min(numbers) + len(numbers)))
+    return [labels[index] for index in np.argsort(numbers)] if unbroken else labels

@@ -38,4 +38,7 @@ def judge(prior: Prior, start: Start, support: float | None, outliers: tuple[str
     if support is not None and support < _LEAST_SUPPORT:
         modality = f" in {protocol.modality}" if protocol.modality else ""
         reasons.append(f"The image under the outline does not look like the {protocol.name}{modality}.")
+    # A scan around the origin holds the landmarks either way, and only its image can vouch for a half turn.
+    if (reasons or support is None) and start.screening.posterior.pose.rotation.diagonal()[:2].max() < -0.8:
+        reasons.append("The landmarks are turned half way round, as when RAS and LPS are swapped.")
     return Verdict(tuple(reasons))
