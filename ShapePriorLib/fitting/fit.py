@@ -14,7 +14,7 @@ from ..io.paths import PathLike
 from ..prior import Prior
 from .size import Size, size_of
 from .start import Start
-from .uncertainty import band_mm, most_doubtful_vertex
+from .uncertainty import band_mm, most_doubtful_vertex, narrowed
 from .verdict import Verdict, judge
 
 
@@ -69,10 +69,14 @@ class Fit:
         return dict(zip(self.prior.protocol.landmark_names, points, strict=True))
 
     @cached_property
+    def image_band_mm(self) -> Array:
+        """`uncertainty_mm` as it would be without the corrections."""
+        return band_mm(self.prior, self.start, self.surface, self.errors_mm)
+
+    @cached_property
     def uncertainty_mm(self) -> Array:
         """For each vertex, the half-width of the band that should hold the true surface nine times in ten."""
-        pins = self.start.frame.to_model(self.corrections)
-        return band_mm(self.prior, self.start, self.surface, self.errors_mm, pins)
+        return narrowed(self.image_band_mm, self.surface, self.start.frame.to_model(self.corrections))
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -100,8 +104,10 @@ class Fit:
 
     def save(self, path: PathLike, like: Volume | None = None) -> None:
         """Write a mask, a Slicer segmentation or a mesh, by the path's extension."""
-        from ..io.outputs import save_result  # SimpleITK and VTK are slow to import, and fitting needs neither.
+        # SimpleITK and VTK are slow to import, and fitting needs neither.
+        from ..io.outputs import check_output, save_result
 
+        check_output(path, [volume.source for volume in (self.volume, like) if volume is not None])
         like = self.volume if like is None else like
         extras = {"Uncertainty": self.uncertainty_mm}
         save_result(path, self.mesh, like, self.prior.protocol, self.segment_name, self.side, extras)

@@ -15,11 +15,13 @@ class Volume:
 
     A radiograph is a volume of one slice. Where its file gave no pixel size, `has_spacing` is False and the
     affine's unit is arbitrary. The array may be a view of any type and memory order; it is never copied whole.
+    `source` is the file that it was read from, which no result may be saved over.
     """
 
     array: Array
     ijk_to_ras: Array
     has_spacing: bool = True
+    source: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "array", np.asarray(self.array))

@@ -34,9 +34,8 @@ def read_volume(path: PathLike) -> Volume:
     It lies where Slicer puts it. The array is a read-only view of what ITK read.
     """
     with itk_errors(path):
-        if os.path.isdir(path) or is_dicom(existing_file(path)):
-            return read_dicom(Path(path))
-        return _read_file(Path(path))
+        read = read_dicom if os.path.isdir(path) or is_dicom(existing_file(path)) else _read_file
+        return replace(read(Path(path)), source=os.path.abspath(path))
 
 
 def write_volume(volume: Volume, path: PathLike, tags: Mapping[str, str] | None = None) -> None:
