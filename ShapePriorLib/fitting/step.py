@@ -17,6 +17,11 @@ N_STEPS = len(_SCHEDULE)
 _INDEPENDENT_VOTES = 60
 
 
+def discounted(precisions: Array) -> Array:
+    """The precisions of a mesh's votes as a shape method should take them."""
+    return precisions * min(_INDEPENDENT_VOTES / len(precisions), 1)
+
+
 def advance(
     mesh: Mesh, votes: Votes, regularise: Regulariser, step: int, image_weight: float = 0.5, unit_mm: float = 1.0
 ) -> tuple[Mesh, Array]:
@@ -30,7 +35,7 @@ def advance(
     targets = mesh.points + votes.seen[:, None] * (sideways * votes.moves + (1 - sideways) * heights * mesh.normals)
     typical = np.median(votes.errors_mm)
     precisions = np.where(votes.seen, 1, 1e-3) / (votes.errors_mm**2 + typical**2)
-    shape = regularise(targets, precisions * unit_mm**2 * min(_INDEPENDENT_VOTES / count, 1))
+    shape = regularise(targets, discounted(precisions * unit_mm**2))
 
     weights = (precisions * 2 * typical**2)[:, None]
     reluctance = 0.01 * ((1 - image_weight) / max(image_weight, 1e-3)) ** 3 + 1e-6
