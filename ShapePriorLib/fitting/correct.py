@@ -6,56 +6,40 @@ from typing import Any
 import numpy as np
 
 from ..errors import require
-from ..geometry.arrays import Array, length, radius, unit
+from ..geometry.arrays import Array, dot, length, radius, unit
 from ..geometry.mesh import Mesh
-from ..geometry.nearest import distances, feet
-from ..geometry.tangles import untangle
+from ..geometry.nearest import feet
 from .fit import Fit
 from .naming import as_point
+from .pulling import pinned, pulled
 
-# A pull reaches this many edges, plus this many times its own length; beyond that nothing moves.
-_REACH_EDGES, _REACH_GAPS = 2.5, 2.0
 _MOST_CORRECTIONS = 500
 
 
 def correct(fit: Fit, point: Any) -> Fit:
     """Pull the surface through a RAS point, nearby only. Earlier corrections hold, unless this one replaces them."""
-    frame = fit.start.frame
+    frame, surface = fit.start.frame, fit.surface
     pin = frame.to_model(as_point(point, "The correction"))
-    gap = float(distances(fit.surface, pin[None])[0])
+    place = feet(surface, pin[None])
+    foot = place.of(surface.points)
+    gap = float(length(foot - pin)[0])
     require(
-        gap < radius(fit.surface.points),
+        gap < radius(surface.points),
         f"The correction is {gap:.0f} mm from the surface, too far to belong to it. Click nearer, or move a landmark.",
     )
     require(len(fit.corrections) < _MOST_CORRECTIONS, f"A fit takes at most {_MOST_CORRECTIONS} corrections.")
-    pins = frame.to_model(fit.corrections)
+    held = fit.pins
     # Two points over the same spot of the surface cannot both be met; the later one is what the user means.
-    foot = feet(fit.surface, pin[None]).of(fit.surface.points)
-    pins = np.vstack([pins[length(pins - foot) > 0.6 * fit.surface.edge_mm], pin])
-    return replace(fit, surface=pinned(fit.surface, pins), corrections=frame.to_ras(pins))
+    facing = dot(unit(feet(surface, held).of(surface.normals)), place.of(surface.normals)) if len(held) else 1
+    held = held[(length(held - foot) > 0.5 * surface.edge_mm) | (facing < 0)]
+    pins = np.vstack([held, pin])
+    surface = pinned(pulled(surface, pin, held, fit.image_band_mm), pins, safe=surface)
+    return replace(fit, surface=surface, corrections=frame.to_ras(pins))
 
 
-def pinned(mesh: Mesh, pins: Array, carefully: bool = True) -> Mesh:
-    """The mesh deformed through `(k, d)` pins; `carefully`, also kept from folding or crossing itself."""
-    if not len(pins):
-        return mesh
-    for _ in range(4 if carefully else 1):
-        pulled = _pulled(mesh, pins)
-        mesh = untangle(pulled, safe=mesh) if carefully else pulled
-        if mesh is pulled or distances(mesh, pins).max() < 0.02 * mesh.edge_mm:
-            break
-    return mesh
-
-
-def _pulled(mesh: Mesh, pins: Array) -> Mesh:
-    """Compactly supported bumps, one for each pin, weighted so that every pin's foot lands on it."""
-    places = feet(mesh, pins)
-    centres, facing = places.of(mesh.points), unit(places.of(mesh.normals))
-    gaps = pins - centres
-    reach = _REACH_EDGES * mesh.edge_mm + _REACH_GAPS * length(gaps)
-    shares = np.minimum(length(mesh.points[:, None] - centres) / reach, 1)
-    # The far wall of a thin part is near in space, but is no part of the same spot.
-    bumps = (1 - shares**2) ** 3 * np.clip((mesh.normals @ facing.T + 0.7) / 0.7, 0, 1)
-    at_feet = places.of(bumps)
-    amounts = np.linalg.solve(at_feet.T @ at_feet + 1e-6 * np.eye(len(pins)), at_feet.T @ gaps)
-    return mesh.moved_to(mesh.points + bumps @ amounts)
+def corrected(mesh: Mesh, pins: Array, band_mm: Array, carefully: bool) -> Mesh:
+    """A newly refined mesh, drawn through the pins in turn; `carefully`, also kept from folding or crossing itself."""
+    drawn = mesh
+    for number, pin in enumerate(pins):
+        drawn = pulled(drawn, pin, pins[:number], band_mm)
+    return pinned(drawn, pins, mesh if carefully else None)

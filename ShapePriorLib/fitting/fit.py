@@ -68,6 +68,11 @@ class Fit:
         points = self.start.frame.to_ras(self.shape[self.prior.atlas.n_vertices :])
         return dict(zip(self.prior.protocol.landmark_names, points, strict=True))
 
+    @property
+    def pins(self) -> Array:
+        """The corrections in the surface's frame."""
+        return self.start.frame.to_model(self.corrections)
+
     @cached_property
     def image_band_mm(self) -> Array:
         """`uncertainty_mm` as it would be without the corrections."""
@@ -76,7 +81,7 @@ class Fit:
     @cached_property
     def uncertainty_mm(self) -> Array:
         """For each vertex, the half-width of the band that should hold the true surface nine times in ten."""
-        return narrowed(self.image_band_mm, self.surface, self.start.frame.to_model(self.corrections))
+        return narrowed(self.image_band_mm, self.surface, self.pins)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -85,7 +90,7 @@ class Fit:
     def most_doubtful_point(self) -> Array:
         """The RAS point of the surface where a correction is likeliest to help."""
         seen = None if self.volume is None else self.volume.contains(self.mesh.points)
-        return self.mesh.points[most_doubtful_vertex(self.surface, self.uncertainty_mm, seen)]
+        return self.mesh.points[most_doubtful_vertex(self.surface, self.image_band_mm, self.pins, seen)]
 
     def size(self) -> Size:
         """The volume, or an outline's area, within the scan."""

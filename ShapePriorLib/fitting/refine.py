@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import ShapePriorError, require
 from ..geometry.tangles import untangle
-from .correct import pinned
+from .correct import corrected
 from .evidence import evidence_for
 from .fit import Fit
 from .initialise import SIDE_MARGIN, fit_of
@@ -54,16 +54,19 @@ def _steps(fit: Fit, image_weight: float) -> Iterator[Fit]:
         raise ShapePriorError("Refinement needs a volume. Pass one, or pass refine=False for the landmarks alone.")
     start = fit.start
     evidence, marks = evidence_for(start, fit.volume), fit.prior.atlas.click_model.marks(start.clicks)
-    pins = start.frame.to_model(fit.corrections)
+    # The image starts from the corrected surface, and may find a better edge there. It is not shown the corrections
+    # again, as it would only fight them: they are put back on top of each step's result.
+    surface = fit.surface
     for step in range(fit.step, N_STEPS):
-        votes = evidence(fit.surface, marks)
-        surface, shape = advance(fit.surface, votes, start.inference.regularise, step, image_weight, start.unit_mm)
+        votes = evidence(surface, marks)
+        surface, shape = advance(surface, votes, start.inference.regularise, step, image_weight, start.unit_mm)
         if step == N_STEPS - 1:
             surface = untangle(surface)
-        surface = pinned(surface, pins, carefully=step == N_STEPS - 1)
         fit = replace(
             fit, surface=surface, shape=shape, errors_mm=votes.errors_mm, support=votes.support, step=step + 1
         )
+        if len(fit.corrections):
+            fit = replace(fit, surface=corrected(surface, fit.pins, fit.image_band_mm, step == N_STEPS - 1))
         yield fit
 
 

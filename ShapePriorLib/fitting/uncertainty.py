@@ -18,20 +18,25 @@ _N_TRIALS = 40
 _bands: WeakKeyDictionary[Atlas, dict[bytes, Array]] = WeakKeyDictionary()
 
 
-def band_mm(prior: Prior, start: Start, surface: Mesh, errors_mm: Array | None, pins: Array) -> Array:
-    """The half-width of the 90% band at each vertex. It closes toward the corrections, `pins`."""
+def band_mm(prior: Prior, start: Start, surface: Mesh, errors_mm: Array | None) -> Array:
+    """The half-width of the 90% band at each vertex."""
     if errors_mm is None:
-        band = _landmark_band(prior.atlas, start.screening.clicks.indices) * start.unit_mm
-    else:
-        band = prior.band_scale * _LAPLACE_90 * surface.topology.smooth(errors_mm, 1)
+        return _landmark_band(prior.atlas, start.screening.clicks.indices) * start.unit_mm
+    return prior.band_scale * _LAPLACE_90 * surface.topology.smooth(errors_mm, 1)
+
+
+def narrowed(band: Array, surface: Mesh, pins: Array) -> Array:
+    """The band closed toward the `(k, d)` corrections."""
     for pin in pins:
         band = band * (1 - 0.9 * np.exp(-0.5 * (length(surface.points - pin) / (2 * surface.edge_mm)) ** 2))
     return band
 
 
-def most_doubtful_vertex(surface: Mesh, band: Array, seen: Array | None) -> int:
-    """The middle of the widest patch of doubt that the scan shows."""
-    return int((surface.topology.smooth(band, 3) * (1 if seen is None else seen + 1e-6)).argmax())
+def most_doubtful_vertex(surface: Mesh, band: Array, pins: Array, seen: Array | None) -> int:
+    """The middle of the widest patch of doubt that the scan shows, away from the corrections."""
+    return int(
+        (narrowed(surface.topology.smooth(band, 12), surface, pins) * (1 if seen is None else seen + 1e-6)).argmax()
+    )
 
 
 def _landmark_band(atlas: Atlas, indices: Array) -> Array:

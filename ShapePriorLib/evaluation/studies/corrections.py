@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from ...fitting.correct import correct
 from ...fitting.fit import Fit
+from ...fitting.refine import refine
 from ...fitting.segment import segment
 from ...geometry.arrays import Array, length
 from ...geometry.nearest import distances
@@ -18,7 +19,11 @@ _N_CORRECTIONS = 10
 
 
 def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
-    """A simulated user clicks the true surface: where it is worst, nearest to where the fit doubts, or at random."""
+    """A simulated user clicks the true surface: where it is worst, nearest to where the fit doubts, or at random.
+
+    The worst point is the true point furthest from the fit. "Either way" also counts the fit's vertices that are far
+    from the truth, and answers them with the nearest true point.
+    """
     assert trial.volume is not None
     truth = trial.specimen.frame.to_ras(trial.specimen.surface.points)
     tree, first = KDTree(truth), segment(trial.volume, trial.clicks, prior, method)
@@ -26,8 +31,11 @@ def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Ge
     def worst(fit: Fit) -> Array:
         # Vertex distances shortlist the true points; the exact distance then picks among them.
         far = truth[np.argsort(-KDTree(fit.mesh.points).query(truth)[0])[:300]]
-        missed, (excess, nearest) = distances(fit.mesh, far), tree.query(fit.mesh.points)
-        return far[missed.argmax()] if missed.max() > excess.max() else truth[nearest[excess.argmax()]]
+        return far[distances(fit.mesh, far).argmax()]
+
+    def worst_either_way(fit: Fit) -> Array:
+        missed, (excess, nearest) = worst(fit), tree.query(fit.mesh.points)
+        return missed if distances(fit.mesh, missed[None])[0] > excess.max() else truth[nearest[excess.argmax()]]
 
     def corrected(choose: Callable[[Fit], Array]) -> Fit:
         fit = first
@@ -42,6 +50,8 @@ def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Ge
     moved = length(correct(first, worst(first)).mesh.points - first.mesh.points)
     return {
         "Dice after ten corrections at the worst point": trial.dice(best),
+        "Dice after ten corrections at the worst point, either way": trial.dice(corrected(worst_either_way)),
+        "Dice after ten corrections at the worst point, refined again": trial.dice(list(refine(best))[-1]),
         "Dice change, ten corrections at the worst point": trial.dice(best) - trial.dice(first),
         "Dice change, ten corrections where most doubtful": trial.dice(guided) - trial.dice(first),
         "Dice change, ten corrections at random": trial.dice(random) - trial.dice(first),

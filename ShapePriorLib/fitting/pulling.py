@@ -1,0 +1,83 @@
+"""Deforming a mesh through pins, nearby only."""
+
+import numpy as np
+
+from ..geometry.arrays import Array, dot, length, radius, unit
+from ..geometry.mesh import Mesh
+from ..geometry.nearest import distances, feet
+from ..geometry.tangles import untangle
+
+# Around its worst point, a fit's error has a narrow peak on a low, broad base; so has a pull.
+_PEAK_EDGES, _PEAK_GAPS = 1.3, 1.0
+_BASE_SHARE, _BASE_REACH = 0.2, 2.7
+_HELD_EDGES = 2.5
+
+
+def pulled(mesh: Mesh, pin: Array, held: Array, band_mm: Array) -> Mesh:
+    """The mesh drawn to a pin, most where its `band_mm` is wide, and not at all at the `(k, d)` pins that are `held`."""
+    centre, facing, band_there = _anchor(mesh, pin, band_mm)
+    gap, away = pin - centre, length(mesh.points - centre)
+    # The far wall of a thin part is near in space, but is no part of the same spot.
+    weights = np.clip((mesh.normals @ facing + 0.1) / 0.7, 0, 1) * np.minimum(band_mm / band_there, 1.5)
+    near = held[length(held - centre) < _base_reach(mesh) + _HELD_EDGES * mesh.edge_mm]
+    weights *= np.prod(1 - _bump(length(mesh.points[:, None] - near), _HELD_EDGES * mesh.edge_mm), axis=1)
+    peak = weights * _bump(away, _PEAK_EDGES * mesh.edge_mm + _PEAK_GAPS * length(gap))
+    base = weights * _bump(away, _base_reach(mesh)) * (gap @ facing)
+    moves = (1 - _BASE_SHARE) * np.outer(peak / max(peak.max(), 0.3), gap) + _BASE_SHARE * base[:, None] * mesh.normals
+    return mesh.moved_to(mesh.points + moves)
+
+
+def pinned(mesh: Mesh, pins: Array, safe: Mesh | None) -> Mesh:
+    """A mesh that is already close to `(k, d)` pins, put exactly through them.
+
+    Given a clean mesh to fall back toward, `safe`, the result neither folds nor crosses itself.
+    """
+    for _ in range(5):
+        mesh = exact = _through(mesh, pins)
+        if safe is None:
+            break
+        mesh = safe = untangle(exact, safe)
+        if mesh is exact or distances(mesh, pins).max() < 0.05 * mesh.edge_mm:
+            break
+    return mesh
+
+
+def _base_reach(mesh: Mesh) -> float:
+    return float(_BASE_REACH * np.sqrt(mesh.edge_mm * radius(mesh.points)))
+
+
+def _bump(distance: Array, reach: Array | float) -> Array:
+    return (1 - np.minimum(distance / reach, 1) ** 2) ** 3
+
+
+def _anchor(mesh: Mesh, pin: Array, band_mm: Array) -> tuple[Array, Array, float]:
+    """The place on the mesh that the pin is meant for, with the normal and the band there.
+
+    That is mostly the nearest place. But a click inside a thin rim is nearest to a wall, when it is the overshooting
+    edge that should come back: people click where the error is large, and errors are large where the band is wide.
+    """
+    foot = feet(mesh, pin[None])
+    centres = np.vstack([foot.of(mesh.points), mesh.points])
+    normals, bands = np.vstack([unit(foot.of(mesh.normals)), mesh.normals]), np.r_[foot.of(band_mm), band_mm]
+    gaps = length(centres - pin)
+    inward = np.r_[1, (dot(centres - pin, normals) / np.maximum(gaps, 1e-9))[1:]]
+    urge = np.log(gaps**2 + (0.3 * mesh.edge_mm) ** 2) + 2 * np.log(np.maximum(inward, 1e-3))
+    likelihood = -gaps * np.log(10) / bands - np.log(bands)
+    best = np.where((inward > 0.7) & (normals @ normals[0] > -0.5), urge + likelihood, -np.inf).argmax()
+    return centres[best], normals[best], float(bands[best])
+
+
+def _through(mesh: Mesh, pins: Array) -> Mesh:
+    """Small bumps, one for each pin, weighted so that every pin's foot lands on it."""
+    places = feet(mesh, pins)
+    centres = places.of(mesh.points)
+    gaps = pins - centres
+    bumps = _bump(length(mesh.points[:, None] - centres), 1.6 * mesh.edge_mm + 2 * length(gaps))
+    bumps *= np.clip((mesh.normals @ unit(places.of(mesh.normals)).T + 0.7) / 0.7, 0, 1)
+    # A foot in a large cell may be far from every vertex, so each pin also takes hold of its own cell.
+    np.maximum.at(bumps, (places.vertices, np.arange(len(pins))[:, None]), places.weights)
+    at_feet = places.of(bumps)
+    amounts = np.linalg.solve(at_feet.T @ at_feet + 1e-4 * np.eye(len(pins)), at_feet.T @ gaps)
+    # Pins that are met already leave their surroundings exactly as they are.
+    amounts[length(amounts) < 1e-3 * mesh.edge_mm] = 0
+    return mesh.moved_to(mesh.points + bumps @ amounts)
