@@ -39,6 +39,18 @@ def degraded(volume: Volume, organ: Mesh, detail_mm: float, absolute: bool, rng:
     return replace(volume, array=array)
 
 
+def spoil(array: Array, rng: np.random.Generator) -> None:
+    """Turn a scan from 0 to 1 into one that no scanner of its modality would give: reversed, edges alone, or noise."""
+    kind = rng.random()
+    if kind < 0.4:
+        np.subtract(1, array, out=array)
+    elif kind < 0.75:
+        edges = sum(np.abs(np.gradient(array, axis=axis)) for axis, size in enumerate(array.shape) if size > 1)
+        np.minimum(edges / (rng.uniform(2, 5) * np.mean(edges) + 1e-6), 1, out=array)
+    else:
+        array[...] = np.resize(rng.normal(rng.random(), rng.uniform(0, 0.1), 65537), array.shape)
+
+
 def _recontrasted(array: Array, strength: float, rng: np.random.Generator) -> Array:
     """`array`, whose values are the bytes 0 to 255, through a random rising curve from 0 to 1."""
     knots = np.r_[0, np.cumsum(np.exp(strength * rng.standard_normal(5)))]

@@ -18,7 +18,7 @@ from ..priors.clicks import ClickModel, Clicks
 from ..priors.gaussian import GaussianModel
 from ..priors.posterior import condition
 from .atlas import simulate_clicks
-from .augment import degraded, random_stretch
+from .augment import degraded, random_stretch, spoil
 from .correspondence import Corresponded
 from .optimiser import gradients
 
@@ -40,7 +40,7 @@ def practise(
 ) -> Iterator[list[Array]]:
     """Refine one disturbed copy of a case from simulated clicks, yielding the loss's gradients at each step.
 
-    Now and then the copy is a decoy, with the organ elsewhere or the contrast reversed, which teaches only support.
+    Now and then the copy is a decoy, with the organ elsewhere or another kind of contrast, which teaches only support.
     """
     truth, dimension = lesson.case.mesh, lesson.case.mesh.dimension
     clicks = _clicks(lesson.case, click_model, rng)
@@ -129,11 +129,9 @@ def _clicks(case: Corresponded, click_model: ClickModel, rng: np.random.Generato
 def _decoy(array: Array, size_mm: float, dimension: int, paired: bool, rng: np.random.Generator) -> Array:
     """A homogeneous matrix that moves the scan out from under the clicks; or none, with `array` spoiled in place."""
     matrix, kind = np.eye(dimension + 1), rng.random()
-    if kind < 0.12:
-        np.subtract(1, array, out=array)
-    elif kind < 0.2:
-        array[...] = np.resize(rng.normal(rng.random(), rng.uniform(0, 0.1), 65537), array.shape)
-    elif kind < 0.45 and paired:
+    if kind < 0.3:
+        spoil(array, rng)
+    elif kind < 0.52 and paired:
         matrix[0, 0] = -1
     else:
         matrix[:-1, :-1] = random_rotation(dimension, rng.choice([0.2, 5.0]), rng) * np.exp(0.3 * rng.standard_normal())
