@@ -1,3 +1,5 @@
+import signal
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -49,3 +51,22 @@ def outline_cohort(tmp_path_factory):
 @pytest.fixture(scope="session")
 def outline_prior(outline_cohort):
     return _train(outline_cohort, Protocol("leaf"))
+
+
+@pytest.fixture
+def disk_with_room_for():
+    """Writes past some size fail, as they do on a full disk."""
+    resource = pytest.importorskip("resource", reason="Windows has no limit on file size to set")
+
+    @contextmanager
+    def limited(n_bytes):
+        handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+            signal.signal(signal.SIGXFSZ, handler)
+
+    return limited

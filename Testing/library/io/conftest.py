@@ -1,6 +1,3 @@
-import signal
-from contextlib import contextmanager
-
 import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
@@ -35,22 +32,3 @@ def outline():
     angles = np.linspace(0, 2 * np.pi, 20, endpoint=False)
     points = np.column_stack([-8 + 5 * np.cos(angles), -5 + 3 * np.sin(angles), np.zeros(20)])
     return Mesh.from_cells(points, np.column_stack([np.arange(20), np.roll(np.arange(20), -1)]))
-
-
-@pytest.fixture
-def disk_with_room_for():
-    """Writes past some size fail, as they do on a full disk."""
-    resource = pytest.importorskip("resource", reason="Windows has no limit on file size to set")
-
-    @contextmanager
-    def limited(n_bytes):
-        handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
-        try:
-            yield
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-            signal.signal(signal.SIGXFSZ, handler)
-
-    return limited
