@@ -39,7 +39,8 @@ class Detector:
     """A perceptron on patches whose samples are `step_mm` apart along the patient's axes.
 
     `parts` numbers each vertex's part of the surface. The perceptron has an output for each part, then one for
-    anything else. With a `window`, intensities are absolute and clipped to it.
+    anything else. With a `window`, intensities are absolute and clipped to it. `usual_score` is the score of a
+    typical training organ, by which others are judged.
     """
 
     step_mm: float
@@ -47,6 +48,7 @@ class Detector:
     parts: Array
     weights: tuple[Array, ...]
     biases: tuple[Array, ...]
+    usual_score: float = 1.0
 
     def __post_init__(self) -> None:
         require(self.window is None or -1e9 < self.window[0] < self.window[1] - 1e-9 < 1e9, "The window is empty.")
@@ -54,6 +56,7 @@ class Detector:
             0 < len(self.weights) == len(self.biases) <= _MOST_LAYERS,
             f"The detector needs 1 to {_MOST_LAYERS} layers, each with weights and biases.",
         )
+        require(0 <= self.usual_score <= 1, f"The detector's usual score of {self.usual_score} is out of range.")
         inputs = None
         for weights, biases in zip(self.weights, self.biases, strict=True):
             check_array("weights", weights, (inputs, None))

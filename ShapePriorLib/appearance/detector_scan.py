@@ -17,29 +17,31 @@ _SLAB_VOXELS = 3_000_000
 _TILE_PATCHES = 3000
 
 
-def shrink(volume: Volume, spacing_mm: float, window: tuple[float, float] | None) -> Steps[Volume]:
-    """A finite float32 copy at about `spacing_mm`, made slab by slab from at most two voxels a block and axis."""
-    factors = block_factors(volume, spacing_mm)
+def shrink(volume: Volume, spacing_mm: float, window: tuple[float, float] | None, then_mm: float = 0) -> Steps[Volume]:
+    """A finite float32 copy at about `spacing_mm`, made slab by slab from at most two voxels a block and axis.
+
+    With `then_mm`, each slab is averaged on to that spacing.
+    """
+    first = block_factors(volume, spacing_mm)
+    sparse = Volume(volume.array[:: first[0], :: first[1], :: first[2]], volume.ijk_to_ras * [*first, 1])
+    second = block_factors(sparse, then_mm)
     axis = max(volume.axes, key=lambda axis: abs(volume.array.strides[axis]))
-    count = volume.array.shape[axis] // factors[axis]
-    layers = max(_SLAB_VOXELS * volume.array.shape[axis] // (volume.array.size * min(factors[axis], 2)), 1)
-    array = np.empty(np.array(volume.array.shape) // factors, np.float32, order="F" if axis else "C")
+    array = np.empty(volume.array.shape // (first * second), np.float32, order="F" if axis else "C")
+    count, thickness = array.shape[axis], first[axis] * second[axis]
+    voxels_read = volume.array.size // volume.array.shape[axis] * min(first[axis], 2) * second[axis]
+    layers = max(_SLAB_VOXELS // voxels_read, 1)
     for start in range(0, count, layers):
         box = [slice(0, None)] * 3
-        box[axis] = slice(start * factors[axis], (start + layers) * factors[axis])
-        slab = block_means(volume.cropped(tuple(box)), factors, most_taps=2, window=window)
+        box[axis] = slice(start * thickness, (start + layers) * thickness)
+        slab = block_means(volume.cropped(tuple(box)), first, most_taps=2, window=window)
         slab.array[~np.isfinite(slab.array)] = window[0] if window else 0
+        slab = block_means(slab, second) if second.max() > 1 else slab
         box[axis] = slice(start, start + layers)
         array[tuple(box)] = slab.array
         if not start:
             result = replace(slab, array=array)
         yield start / count
     return result
-
-
-def smoothed(volume: Volume, step_mm: float) -> Volume:
-    """A scan that was shrunk to half the detector's step, averaged to a whole one."""
-    return block_means(volume, block_factors(volume, step_mm))
 
 
 @dataclass(frozen=True, eq=False)

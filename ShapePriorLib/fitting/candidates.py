@@ -11,6 +11,7 @@ from ..appearance.detector_scan import Lattice, classify
 from ..appearance.sampling import Grid
 from ..geometry.arrays import Array, dot
 from ..geometry.frame import Frame
+from ..geometry.procrustes import Similarity, align
 from ..priors.atlas import Atlas
 from ..priors.gaussian import GaussianModel
 from ..steps import Steps
@@ -19,6 +20,10 @@ _LEAST_PROBABILITY = 0.03
 _N_MODES = 15
 # In each round, how many steps from its expected place a part is looked for.
 _RANGES = (3.0, 2.5, 2.5, 2.0, 2.0, 1.5, 1.5, 1.2, 1.2)
+_MOST_LOOKS, _LEAST_GAIN, _HOPELESS = 4, 0.03, 0.08
+_MOST_TURN_DEGREES, _MOST_SCALE = 55, 1.7
+# Parts beyond the scan's edge count as missing once fewer than this share are within it.
+_LEAST_IN_SCAN = 0.75
 _SLAB_CELLS = 200_000
 
 
@@ -33,11 +38,11 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """An `(n + m, d)` shape in a view's frame. `found` is the share of the organ's parts that are seen in place."""
+    """An `(n + m, d)` shape in a view's frame. `score` is the share of the organ's parts that are seen in place."""
 
     view: View
     shape: Array
-    found: float
+    score: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +85,30 @@ class Finder:
         return sorted(peaks, key=lambda peak: -peak[0])[:count]
 
     def settle(self, view: View, centre: Array) -> Steps[Candidate]:
-        """Move and bend the mean shape from a centre toward the places where its parts are seen."""
-        n_parts, step_mm = self.detector.n_parts, self.detector.step_mm * view.unit_mm
-        shape = self._model.mean * view.unit_mm + centre
+        """Fit the shape model at a centre. While that goes better and better, look again in the pose that it found."""
+        mean, n_parts = self._model.mean, self.detector.n_parts
+        pose = Similarity(np.eye(len(centre)), view.unit_mm, centre)
+        shape, best = pose(mean), Candidate(view, pose(mean[n_parts:]), 0.0)
+        for _ in range(_MOST_LOOKS):
+            shape, score = yield from self._look(view.grid, pose, shape)
+            pose, gain = align(mean, shape), score - best.score
+            turn = np.degrees(np.arccos(np.clip((pose.rotation.trace() - len(centre)) / 2 + 1, -1, 1)))
+            if turn > _MOST_TURN_DEGREES or not 1 / _MOST_SCALE < pose.scale / view.unit_mm < _MOST_SCALE:
+                break
+            if gain > 0:
+                best = Candidate(view, shape[n_parts:], score)
+            if gain < _LEAST_GAIN or score < _HOPELESS:
+                break
+        return best
+
+    def _look(self, grid: Grid, pose: Similarity, shape: Array) -> Steps[tuple[Array, float]]:
+        """Classify patches that are turned and sized by `pose`, and move the shape toward where its parts are seen."""
+        n_parts, step_mm = self.detector.n_parts, self.detector.step_mm
+        matrix = np.eye(shape.shape[1] + 1)
+        matrix[:-1] = np.column_stack([pose.scale * pose.rotation, pose.translation])
+        grid, shape = Grid(grid.array, grid.model_to_index @ matrix), pose.inverse()(shape)
         lattice, tiles = Lattice.around(shape, 3 * step_mm, step_mm, 1), []
-        for indices, probabilities in classify(self.detector, view.grid, lattice):
+        for indices, probabilities in classify(self.detector, grid, lattice):
             rows, parts = np.nonzero(probabilities > _LEAST_PROBABILITY)
             tiles.append((lattice.points(indices[rows]), parts, probabilities[rows, parts]))
             yield 0.0
@@ -95,6 +119,8 @@ class Finder:
             masses = np.bincount(parts, weights, n_parts)
             moves = np.column_stack([np.bincount(parts, weights * gap, n_parts) for gap in gaps.T])
             seen = masses / (masses + 2)
+            # A mean that is weighted toward the present place falls short of the part.
             targets = shape[:n_parts] + 1.4 * step_mm * moves / (masses[:, None] + 0.1)
-            shape = self._model.regularise(targets, (seen + 1e-3) / self.detector.step_mm**2)
-        return Candidate(view, shape[n_parts:], float(seen.mean()))
+            shape = self._model.regularise(targets, (seen + 1e-3) / step_mm**2)
+        in_scan = grid.contains(shape[:n_parts])
+        return pose(shape), float(seen[in_scan].sum() / max(in_scan.sum(), _LEAST_IN_SCAN * n_parts))

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from ..appearance.detector import Detector
-from ..appearance.detector_scan import Lattice, shrink, smoothed
+from ..appearance.detector_scan import Lattice, shrink
 from ..appearance.sampling import Grid
 from ..errors import ShapePriorError, require
 from ..geometry.arrays import Array, length, radius
@@ -17,19 +17,21 @@ from ..steps import Steps, finish, spanning
 from .candidates import Candidate, Finder, View
 from .checks import check_volume
 from .initialise import frames_for
-from .verify import Finding, verify
+from .verify import verify
 
 _STRIDE = 2
 _N_PEAKS, _N_VERIFIED = 8, 3
-_LEAST_FOUND, _LEAST_SUPPORT = 0.25, 0.5
-_MOST_SCALE = 1.6
+# An organ must reach this share of the detector's usual score, and a weak detector's organ at least the floor.
+_LEAST_SHARE, _SCORE_FLOOR = 0.65, 0.15
+# Places with less than this share of the best one's votes are not looked at.
+_LEAST_VOTES = 0.3
 _MOST_CENTRES = 10_000_000
 
 
 def detect_landmarks(volume: Volume, prior: Prior, side: str | None = None) -> dict[str, Array]:
     """Find the organ, and return all of the prior's landmarks as RAS points. Raises if the organ is not there.
 
-    For a paired prior, `side` picks the side; without it the better supported one is returned.
+    For a paired prior, `side` picks the side; without it the clearer one is returned.
     """
     return finish(search(volume, prior, side))
 
@@ -46,19 +48,16 @@ def search(volume: Volume, prior: Prior, side: str | None = None) -> Steps[dict[
         )
     frames = frames_for(Frame.of_volume(volume), prior, side)
     candidates = yield from spanning(_candidates(volume, prior, detector, frames), 0, 0.7)
-    findings: list[Finding] = []
     for done, candidate in enumerate(candidates):
         span = 0.7 + 0.3 * np.array([done, done + 1]) / len(candidates)
-        findings.append((yield from spanning(verify(candidate, volume, prior, boundary), *span.tolist())))
-    findings = [finding for finding in findings if finding.support >= _LEAST_SUPPORT]
+        if landmarks := (yield from spanning(verify(candidate, volume, prior, boundary), *span.tolist())):
+            return landmarks
     organ = f"{side} {name}" if side and prior.protocol.paired else name
     kind = f"is {prior.protocol.modality} and " if prior.protocol.modality else ""
-    require(
-        findings,
+    raise ShapePriorError(
         f"No {organ} was found in this scan. Check that the scan {kind}shows the whole organ, or place the landmarks "
-        "by hand.",
+        "by hand."
     )
-    return max(findings, key=lambda finding: finding.support).landmarks
 
 
 def _candidates(volume: Volume, prior: Prior, detector: Detector, frames: list[Frame]) -> Steps[list[Candidate]]:
@@ -68,15 +67,15 @@ def _candidates(volume: Volume, prior: Prior, detector: Detector, frames: list[F
         span = 0.7 * done / len(units), 0.7 * (done + 1) / len(units)
         peaks += yield from spanning(_peaks(volume, finder, frames, unit_mm), *span)
     peaks = sorted(peaks, key=lambda peak: -peak[0])[:_N_PEAKS]
+    peaks = [peak for peak in peaks if peak[0] >= _LEAST_VOTES * peaks[0][0]]
     candidates = []
     for done, (_, centre, view) in enumerate(peaks):
         share = 0.7 + 0.3 * done / len(peaks)
         candidates.append((yield from spanning(finder.settle(view, centre), share, share)))
     kept: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.found):
-        scale = radius(candidate.shape) / radius(prior.atlas.mean) / candidate.view.unit_mm
-        plausible = candidate.found >= _LEAST_FOUND and 1 / _MOST_SCALE < scale < _MOST_SCALE
-        if plausible and not any(_are_alike(candidate, other) for other in kept):
+    least = max(_LEAST_SHARE * detector.usual_score, _SCORE_FLOOR)
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+        if candidate.score >= least and not any(_are_alike(candidate, other) for other in kept):
             kept.append(candidate)
     return kept[:_N_VERIFIED]
 
@@ -93,8 +92,13 @@ def _peaks(
         prod(lattices[0].shape) <= _MOST_CENTRES,
         f"The scan spans {extent} mm, too much to search for so small an organ. Check its spacing, or crop it.",
     )
-    half = yield from spanning(shrink(volume, step_mm / 2, window), 0, 0.1)
-    coarse = smoothed(half, step_mm)
+    coarse = yield from spanning(shrink(volume, step_mm / 2, window, step_mm), 0, 0.1)
+    # MR would otherwise pass for CT: within a soft-tissue window, a brain is a fair likeness of a liver.
+    require(
+        window is None or window[0] > -0.1 * (window[1] - window[0]) or coarse.array.min() < 0,
+        "Nothing was found: this prior needs CT in Hounsfield units, and the scan has no negative values. Choose the "
+        "original CT, or place the landmarks by hand.",
+    )
     views = []
     for frame, lattice in zip(frames, lattices, strict=True):
         grid = Grid.of_volume(coarse, frame)

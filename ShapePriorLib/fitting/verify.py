@@ -1,7 +1,5 @@
 """Asking the boundary model whether a candidate is the organ."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..appearance.boundary import BoundaryModel
@@ -18,20 +16,11 @@ from .step import advance
 
 # The refinement steps to take. The first is repeated, as a candidate may start further off than clicks do.
 _STEPS = (0, 0, 1, 2, 3)
-_HOPELESS_SUPPORT = -2.0
+_LEAST_SUPPORT, _HOPELESS_SUPPORT = 0.5, -2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """A candidate's RAS landmarks after some refinement, and the boundary model's log odds that it is the organ."""
-
-    candidate: Candidate
-    landmarks: dict[str, Array]
-    support: float
-    error: float = 0
-
-
-def verify(candidate: Candidate, volume: Volume, prior: Prior, boundary: BoundaryModel) -> Steps[Finding]:
+def verify(candidate: Candidate, volume: Volume, prior: Prior, boundary: BoundaryModel) -> Steps[dict[str, Array]]:
+    """The candidate's RAS landmarks after some refinement, or none if the boundary model does not know the organ."""
     atlas, frame, names = prior.atlas, candidate.view.frame, prior.protocol.landmark_names
     mesh, points = atlas.mesh_of(candidate.shape), frame.to_ras(candidate.shape)
     landmarks = dict(zip(names, points[atlas.n_vertices :], strict=True))
@@ -47,11 +36,12 @@ def verify(candidate: Candidate, volume: Volume, prior: Prior, boundary: Boundar
         votes = evidence(mesh, np.empty((0, atlas.dimension)))
         support = votes.support or 0.0
         if done > 1 and support < _HOPELESS_SUPPORT:
-            return Finding(candidate, landmarks, support)
+            return {}
         yield 0.2 + 0.8 * done / (len(_STEPS) + 1)
         mesh, shape = advance(mesh, votes, start.inference.regularise, step, unit_mm=start.unit_mm)
     # The shape model's landmarks lie on its own surface: carry them along to the refined one.
     vertices, points = shape[: atlas.n_vertices], shape[atlas.n_vertices :]
     nearest = length(points[:, None] - vertices).argmin(axis=1)
     points = frame.to_ras(points + (mesh.points - vertices)[nearest])
-    return Finding(candidate, dict(zip(names, points, strict=True)), support, float(np.median(votes.errors_mm)))
+    sound = support >= _LEAST_SUPPORT and volume.contains(points).mean() >= 0.5
+    return dict(zip(names, points, strict=True)) if sound else {}

@@ -7,20 +7,26 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from ..appearance.detector import Detector, patch_steps
+from ..appearance.sampling import Grid
 from ..errors import ShapePriorError
+from ..fitting.candidates import Finder, View
 from ..geometry.arrays import Array
+from ..geometry.blocks import block_factors, block_means
 from ..geometry.remesh import clusters
+from ..geometry.volume import Volume
 from ..prior import Prior
 from ..priors.atlas import Atlas
 from ..progress import Progress, counted, part_of, silent
+from ..steps import finish
 from .correspondence import Corresponded
-from .detector_patches import LEVELS, PATCHES_PER_VIEW, labelled_patches
+from .detector_patches import LEVELS, PATCHES_PER_VIEW, labelled_patches, read_scan
 
 # By dimension: how many of the detector's steps make the organ's radius, and how many parts it has.
 _STEPS_PER_RADIUS, _N_PARTS = {2: 13.0, 3: 7.0}, {2: 32, 3: 63}
 _HIDDEN = (128, 96)
 _BATCH, _BATCHES_PER_ROUND = 256, 32
 _MOST_IMAGES, _MOST_VIEWS = 400, 2000
+_N_SAMPLES = 7
 _STAGE = "Learning to find the organ"
 
 
@@ -46,19 +52,33 @@ def learn_detector(
     """Train on the cases that have images, reading one at a time. `window` is the boundary model's."""
     imaged = [case for case in cases if case.specimen.image]
     imaged = [imaged[index] for index in rng.permutation(len(imaged))[:_MOST_IMAGES]]
-    work, dimension = effort * np.sqrt(len(imaged)), atlas.dimension
+    work, dimension = effort * (2.5 + np.sqrt(len(imaged))), atlas.dimension
     step_mm = atlas.size_mm / _STEPS_PER_RADIUS[dimension]
     parts = clusters(atlas.mean_mesh, min(_N_PARTS[dimension], atlas.n_vertices // 2), rng, rounds=5)[0]
 
     n_views = max(round(min(90 * work, _MOST_VIEWS) / len(imaged)), 1)
     patches = np.empty((len(imaged), n_views * PATCHES_PER_VIEW, len(patch_steps(dimension))), np.int8)
     labels = np.empty(patches.shape[:2], np.int32)
+    samples = []
     with threadpool_limits(1):
         for index, case in counted(enumerate(imaged), len(imaged), _STAGE, part_of(progress, 0, 0.3)):
-            patches[index], labels[index] = labelled_patches(case, parts, step_mm, window, n_views, rng)
+            scan = read_scan(case, step_mm, window)
+            patches[index], labels[index] = labelled_patches(case, scan, parts, step_mm, window, n_views, rng)
+            samples += [_sample(case, scan, step_mm)] if index < _N_SAMPLES else []
         rows, n_rounds = patches.reshape(labels.size, -1), max(round(16 * work), 3)
         layers = _fit(rows, labels.ravel(), parts.max() + 2, n_rounds, rng, part_of(progress, 0.3, 1))
-    return Detector(step_mm, window, parts.astype(np.int32), tuple(layers[::2]), tuple(layers[1::2]))
+        detector = Detector(step_mm, window, parts.astype(np.int32), tuple(layers[::2]), tuple(layers[1::2]))
+        finder = Finder(detector, atlas)
+        scores = [finish(finder.settle(view, centre)).score for view, centre in samples]
+    return replace(detector, usual_score=float(np.median(scores)))
+
+
+def _sample(case: Corresponded, scan: Volume, step_mm: float) -> tuple[View, Array]:
+    """The case's organ as a search would meet it, and its centre."""
+    frame = case.specimen.frame
+    crop = scan.cropped(scan.box_around(frame.to_ras(case.mesh.points), 8 * step_mm))
+    grid = Grid.of_volume(block_means(crop, block_factors(crop, step_mm)), frame)
+    return View(frame, grid, 1.0), case.mesh.points.mean(axis=0)
 
 
 def _fit(

@@ -6,9 +6,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..appearance.detector import REACH, normalised, patch_steps
-from ..appearance.detector_scan import shrink, smoothed
+from ..appearance.detector_scan import shrink
 from ..appearance.sampling import Grid
 from ..geometry.arrays import Array, apply_affine, radius
+from ..geometry.blocks import block_factors, block_means
+from ..geometry.rasterise import rasterise
 from ..geometry.volume import Volume
 from ..io.volumes import read_volume
 from ..steps import finish
@@ -20,10 +22,17 @@ LEVELS = 32
 PATCHES_PER_VIEW = 300
 # A patch shows a part if its centre is within this many steps of the surface.
 _NEAR_STEPS = 1.5
+_TILT_RADIANS = 0.14
+
+
+def read_scan(case: Corresponded, step_mm: float, window: tuple[float, float] | None) -> Volume:
+    """The case's whole image at half the detector's step."""
+    return finish(shrink(read_volume(case.specimen.case.file("image")), step_mm / 2, window))
 
 
 def labelled_patches(
     case: Corresponded,
+    scan: Volume,
     parts: Array,
     step_mm: float,
     window: tuple[float, float] | None,
@@ -32,13 +41,17 @@ def labelled_patches(
 ) -> tuple[Array, Array]:
     """`(n, p)` patches as signed bytes from `n_views` disturbed copies of one scan, and the part that each shows."""
     frame, organ = case.specimen.frame, case.specimen.frame.mesh_to_ras(case.mesh)
-    scan = finish(shrink(read_volume(case.specimen.case.file("image")), step_mm / 2, window))
     low, high = window or np.quantile(scan.array[scan.box_around(organ.points, 3 * step_mm)], [0, 0.9995]).tolist()
     scan = replace(scan, array=np.rint((scan.array - low) * (255 / max(high - low, 1e-30))).clip(0, 255).astype("u1"))
+    mask = rasterise(organ, scan).array > 0
     tree, patches, labels = KDTree(case.mesh.points), [], []
     for view in range(n_views):
-        part = scan.cropped(_box(scan, organ.points, view % 4 == 3, rng))
-        part = smoothed(degraded(part, organ, step_mm / 3, bool(window), rng), step_mm)
+        box = _box(scan, organ.points, view % 4 == 3, rng)
+        part = scan.cropped(box)
+        if window and rng.random() < 0.4:
+            part = _reshaded(part, mask[box], rng)
+        part = degraded(part, organ, step_mm / 3, bool(window), rng)
+        part = block_means(part, block_factors(part, step_mm))
         part = replace(part, array=part.array.clip(0, 1) ** np.float32(np.exp(0.3 * rng.standard_normal())))
         grid = Grid.of_volume(part, frame)
         centres = _centres(grid, case.mesh.points, step_mm, rng)
@@ -55,6 +68,12 @@ def _box(scan: Volume, organ: Array, anywhere: bool, rng: np.random.Generator) -
     sizes = np.array([part.stop - part.start for part in box])
     starts = rng.integers(np.array(scan.array.shape) - sizes + 1)
     return tuple(map(slice, starts, starts + sizes)) if anywhere else box
+
+
+def _reshaded(scan: Volume, organ: Array, rng: np.random.Generator) -> Volume:
+    """Bytes with the organ darker or brighter than the tissue around it, as fat or a contrast agent makes it."""
+    shades = (np.arange(256) * rng.uniform(0.35, 1.25)).clip(0, 255).astype(np.uint8)
+    return replace(scan, array=np.where(organ, shades[scan.array], scan.array))
 
 
 def _centres(grid: Grid, surface: Array, step_mm: float, rng: np.random.Generator) -> Array:
@@ -75,7 +94,7 @@ def _patches(grid: Grid, centres: Array, step_mm: float, rng: np.random.Generato
     """
     count, dimension = centres.shape
     kind, draws = rng.random(count), rng.standard_normal((3, count, dimension, dimension))
-    skew = 0.1 * (draws[0] - draws[0].transpose(0, 2, 1)) / (4 - dimension)
+    skew = _TILT_RADIANS * (draws[0] - draws[0].transpose(0, 2, 1)) / (4 - dimension)
     axes = np.eye(dimension) + skew + skew @ skew / 2 + 0.04 * draws[1]
     turned = kind < 0.24
     frames, triangles = np.linalg.qr(draws[2, turned])
