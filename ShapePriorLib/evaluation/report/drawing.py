@@ -52,6 +52,12 @@ def cameras_for(points: Array, margin: float) -> list[Camera]:
     return cameras
 
 
+def broadest_cameras(points: Array, margin: float) -> list[Camera]:
+    """A view along each axis. The one that the points fill most is first."""
+    cameras = cameras_for(points, margin)[:3]
+    return sorted(cameras, key=lambda camera: -np.ptp(points @ camera.axes[:2].T, axis=0).prod())
+
+
 def draw_mesh(
     mesh: Mesh, colours: Array, camera: Camera, n_pixels: int, marks: Array | None = None, ghost: Mesh | None = None
 ) -> Image.Image:

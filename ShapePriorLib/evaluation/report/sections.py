@@ -6,7 +6,7 @@ from ...geometry.arrays import Array, dot
 from ...prior import Prior
 from ...priors import quality
 from ...priors.atlas import Atlas
-from .drawing import Camera, cameras_for, draw_mesh
+from .drawing import Camera, broadest_cameras, cameras_for, draw_mesh
 from .markup import Markup, figure, table, tag
 from .plots import plot
 
@@ -97,9 +97,8 @@ def curves(atlas: Atlas) -> list[Markup]:
 
 
 def _broadest(atlas: Atlas) -> list[Camera]:
-    """A view along each axis, with room for varied shapes. The one that the shape fills most is first."""
-    cameras = cameras_for(atlas.mean, 1.35)[:3]
-    return sorted(cameras, key=lambda camera: -np.ptp(atlas.mean @ camera.axes[:2].T, axis=0).prod())
+    """With room for varied shapes."""
+    return broadest_cameras(atlas.mean, 1.35)
 
 
 def _plain(prior: Prior) -> Array:
