@@ -16,6 +16,7 @@ COMMANDS: list[str] = [
     "segment",
     "batch",
     "train",
+    "evaluate",
     "inspect",
     "dataset",
 ]

@@ -14,7 +14,7 @@ _HELD_EDGES = 2.5
 
 
 def pulled(mesh: Mesh, pin: Array, held: Array, band_mm: Array) -> Mesh:
-    """The mesh drawn to a pin, most where its `band_mm` is wide, and not at all at the `(k, d)` pins that are `held`."""
+    """The mesh drawn to a pin: most where `band_mm` is wide, and not at all at the `(k, d)` pins that are `held`."""
     centre, facing, band_there = _anchor(mesh, pin, band_mm)
     gap, away = pin - centre, length(mesh.points - centre)
     # The far wall of a thin part is near in space, but is no part of the same spot.

@@ -10,7 +10,7 @@ from .clicks import Clicks
 from .inference import Inference, infer_with_model
 from .posterior import condition
 
-# The paper's 30% of a small cohort would span too little.
+# The paper's 30% of a small cohort would span too little. Some are left out all the same, or nothing is selected.
 FEWEST_SELECTED = 50
 
 
@@ -34,7 +34,8 @@ def select(
     landmarks = atlas.forest.aligned(model.shape(condition(model, clicks, atlas.click_model).coefficients))
     votes = atlas.forest.votes(landmarks, climb_above_mm)
     gaps = ((atlas.forest.landmarks - landmarks) ** 2).sum(axis=(1, 2))
-    return Selection(votes, np.lexsort((gaps, -votes))[: max(round(share * len(votes)), fewest)])
+    count = max(round(share * len(votes)), min(fewest, round(0.8 * len(votes))))
+    return Selection(votes, np.lexsort((gaps, -votes))[:count])
 
 
 def infer_with_forest(

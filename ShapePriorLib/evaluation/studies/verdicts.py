@@ -7,16 +7,20 @@ from scipy.ndimage import gaussian_gradient_magnitude
 
 from ...errors import ShapePriorError
 from ...fitting.segment import segment
-from ...geometry.arrays import unit
+from ...geometry.arrays import apply_affine, unit
 from ...geometry.procrustes import random_rotation
+from ...geometry.volume import Volume
 from ...prior import Prior
 from ...training.trials import Trial
 
 
-def verdict_study(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
+def verdict_study(
+    prior: Prior, trial: Trial, method: str, rng: np.random.Generator, foreign: Volume | None = None
+) -> dict[str, float]:
     """The share of sound fits that are trusted, and of spoiled ones that are flagged or refused.
 
-    Other tissue and other modalities are simulated from the case's own scan.
+    Other tissue and other modalities are simulated from the case's own scan. With a `foreign` scan, of another
+    organ, the clicks are also placed somewhere in the middle of that.
     """
     volume, frame = trial.volume, trial.specimen.frame
     assert volume is not None
@@ -39,6 +43,10 @@ def verdict_study(prior: Prior, trial: Trial, method: str, rng: np.random.Genera
         "landmark names shuffled": np.roll(points, rng.integers(1, len(points)), axis=0),
     }.items():
         spoiled[name] = replace(trial, clicks=dict(zip(trial.clicks, frame.to_ras(wrong), strict=True)))
+    if foreign is not None:
+        middle = apply_affine(foreign.ijk_to_ras, (np.array(foreign.array.shape) - 1) * rng.uniform(0.35, 0.65, 3))
+        clicks = {name: point + middle - frame.to_ras(centre) for name, point in trial.clicks.items()}
+        spoiled["a real scan of another organ"] = replace(trial, volume=foreign, clicks=clicks)
 
     def trusted(one: Trial) -> bool:
         try:
