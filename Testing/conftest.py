@@ -53,6 +53,11 @@ def outline_prior(outline_cohort):
     return _train(outline_cohort, Protocol("leaf"))
 
 
+@pytest.fixture(params=[3, 2], ids=["3D", "2D"])
+def prior(request):
+    return request.getfixturevalue("phantom_prior" if request.param == 3 else "outline_prior")
+
+
 @pytest.fixture
 def disk_with_room_for():
     """Writes past some size fail, as they do on a full disk."""

@@ -9,11 +9,6 @@ from ShapePriorLib.geometry.overlap import overlap
 METHODS = ["shapeforest", "ssc", "pca"]
 
 
-@pytest.fixture(params=[3, 2], ids=["3D", "2D"])
-def prior(request):
-    return request.getfixturevalue("phantom_prior" if request.param == 3 else "outline_prior")
-
-
 @pytest.mark.parametrize("method", METHODS)
 def test_refinement_improves_on_the_landmarks_and_finds_the_organ(prior, method):
     case = phantom(100, prior.dimension)

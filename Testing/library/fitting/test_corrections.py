@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from phantoms import phantom
+
+import ShapePriorLib as sp
+from ShapePriorLib.geometry.arrays import length
+from ShapePriorLib.geometry.nearest import distances
+from ShapePriorLib.geometry.tangles import crossing_cells, folded_cells
+
+
+@pytest.fixture
+def fit(prior):
+    case = phantom(100, prior.dimension)
+    return sp.segment(case.volume, case.landmarks, prior)
+
+
+def above(fit, vertex, height_mm):
+    return fit.start.frame.to_ras(fit.surface.points[vertex] + height_mm * fit.surface.normals[vertex])
+
+
+def holds(fit):
+    return distances(fit.surface, fit.pins).max() < 0.2 and not (
+        folded_cells(fit.surface).any() or crossing_cells(fit.surface).any()
+    )
+
+
+@pytest.mark.parametrize("height_mm", [-2.5, 0.7, 5])
+def test_the_surface_passes_through_a_correction_and_far_parts_stay(fit, height_mm):
+    point = above(fit, 5, height_mm)
+    corrected = sp.correct(fit, point)
+    far = length(fit.mesh.points - point) > 20
+    assert holds(corrected) and far.any()
+    np.testing.assert_array_equal(corrected.mesh.points[far], fit.mesh.points[far])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_corrections_all_hold_through_further_refinement(fit, seed):
+    rng, first = np.random.default_rng(seed), fit
+    for vertex in rng.permutation(len(fit.surface.points))[:12]:
+        fit = sp.correct(fit, above(first, vertex, rng.uniform(-1.5, 2.5)))
+        assert holds(fit)
+    assert holds(list(sp.refine(fit))[-1])
+
+
+def test_a_second_click_on_the_same_spot_replaces_the_first(fit):
+    twice = sp.correct(sp.correct(fit, above(fit, 5, 2)), above(fit, 5, 3.5))
+    np.testing.assert_allclose(twice.corrections, [above(fit, 5, 3.5)])
+    assert holds(twice)
+
+
+def test_a_correction_narrows_the_band_there_and_sends_the_doubt_elsewhere(fit):
+    doubtful = fit.most_doubtful_point()
+    vertex, corrected = length(fit.mesh.points - doubtful).argmin(), sp.correct(fit, doubtful)
+    assert corrected.uncertainty_mm[vertex] < 0.3 * fit.uncertainty_mm[vertex]
+    assert length(corrected.most_doubtful_point() - doubtful) > 2 * fit.surface.edge_mm
+
+
+def test_a_click_far_from_the_organ_is_refused(fit):
+    with pytest.raises(sp.ShapePriorError, match="too far"):
+        sp.correct(fit, above(fit, 5, 60))
+
+
+def test_a_click_inside_a_doubtful_tip_brings_the_tip_back(phantom_prior):
+    fit = sp.segment(phantom(100).volume, phantom(100).landmarks, phantom_prior)
+    points = fit.surface.points * [0.3, 1, 1]
+    tip = points[:, 1].argmax()
+    errors = np.where(length(points - points[tip]) < 1.5, 3.0, 0.1)
+    thin, click = replace(fit, surface=fit.surface.moved_to(points)), points[tip] - [0, 2.5, 0]
+    doubtful, sure = (sp.correct(replace(thin, errors_mm=e), click) for e in (errors, np.full(len(points), 0.1)))
+    assert doubtful.surface.points[tip, 1] < points[tip, 1] - 1.5 < sure.surface.points[tip, 1]

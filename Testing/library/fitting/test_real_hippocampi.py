@@ -1,0 +1,67 @@
+"""Held-out real cases, against a small prior that is trained here on other subjects."""
+
+import numpy as np
+import pytest
+
+import ShapePriorLib as sp
+from ShapePriorLib.evaluation.studies.clicks import missing_clicks_study, stray_click_study
+from ShapePriorLib.evaluation.studies.corrections import corrections_study
+from ShapePriorLib.evaluation.studies.storage import storage_study
+from ShapePriorLib.evaluation.studies.verdicts import verdict_study
+from ShapePriorLib.io.cohort import read_cohort
+from ShapePriorLib.prior import Protocol
+from ShapePriorLib.training.specimens import open_cohort
+from ShapePriorLib.training.trials import Trial
+
+pytestmark = pytest.mark.xdist_group("real hippocampi")
+
+
+@pytest.fixture(scope="module")
+def trained(shared_data):
+    cases = read_cohort(shared_data / "hippocampus" / "cohort.csv")
+    protocol = Protocol("hippocampus", side="left", paired=True)
+    training = sp.train([case for case in cases if case.fold == 0][:30], protocol, validation="none")
+    held_out = open_cohort([case for case in cases if case.fold == 1][:12], training.prior.protocol).specimens
+    return training, [Trial.of(specimen, training.prior) for specimen in held_out]
+
+
+def means(study, trained, **options):
+    rng = np.random.default_rng(0)
+    rows = [study(trained[0].prior, trial, "ssc", rng, **options) for trial in trained[1]]
+    return {name: np.mean([row[name] for row in rows]) for name in rows[0]}
+
+
+def test_the_meshes_match_their_masks_without_folds(trained):
+    cases = trained[0].review.cases
+    assert np.mean([case.dice for case in cases]) > 0.98 and not any(case.n_folded for case in cases)
+
+
+@pytest.mark.parametrize("method", ["shapeforest", "ssc"])
+def test_thirty_cases_segment_other_subjects(trained, method):
+    training, trials = trained
+    assert np.mean([one.dice(sp.segment(one.volume, one.clicks, training.prior, method)) for one in trials]) > 0.88
+
+
+def test_storage_framing_tilt_and_mirroring_do_not_matter(trained):
+    changes = means(storage_study, trained)
+    assert len(changes) == 7 and max(map(abs, changes.values())) < 0.005, changes
+
+
+def test_a_gross_click_is_named_and_costs_little(trained):
+    found = means(stray_click_study, trained, stray_mm=15)
+    assert found["Wrong click is named"] > 0.9 and found["Dice change, one click grossly wrong"] > -0.01
+
+
+def test_two_missing_clicks_cost_little(trained):
+    assert means(missing_clicks_study, trained)["Dice change, two clicks missing"] > -0.01
+
+
+def test_corrections_help_and_hold(trained):
+    found = means(corrections_study, trained)
+    assert found["Dice change, ten corrections at the worst point"] > 0.012
+    assert found["Corrections within half a voxel"] == 1 and found["Corrected mesh folds or crosses itself"] == 0
+
+
+def test_sound_fits_are_trusted_and_spoiled_ones_flagged(trained):
+    found = means(verdict_study, trained)
+    assert min(found.values()) > 0.8, found
