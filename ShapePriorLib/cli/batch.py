@@ -35,7 +35,7 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..evaluation.batch import TABLE, segment_cohort
+    from ..evaluation.batch import KEPT_TABLES, TABLE, segment_cohort
     from ..evaluation.batch_case import Options
     from ..io.cohort import read_cohort
     from ..io.outputs import check_output
@@ -47,6 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     options = Options(
         arguments.method, arguments.refine, arguments.side, arguments.image_weight, arguments.detect, suffixes
     )
+    kept = set(arguments.output.glob(KEPT_TABLES))
     with parallelism(arguments), progress_bar() as progress:
         outcomes = segment_cohort(cases, arguments.prior, arguments.output, options, arguments.modes, progress)
 
@@ -58,5 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"Segmented {len(outcomes) - len(failed)} of {len(outcomes)} cases{earlier}.")
     if doubtful := [outcome.case.name for outcome in outcomes if outcome.doubtful]:
         print(f"Look at the overlays of the doubtful ones first: {listed(doubtful, _MOST_LISTED)}.")
+    for path in set(arguments.output.glob(KEPT_TABLES)) - kept:
+        print(f"The earlier table had been edited, and is kept as {path}")
     print(f"Wrote {table}" + (f", whose 'message' column says why {len(failed)} failed." if failed else ""))
     return _SOME_FAILED if failed else 0

@@ -1,7 +1,9 @@
 """Segmenting a whole cohort: in parallel, resumably, and whatever its bad cases do."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from joblib import Parallel, delayed
 from ..errors import require
 from ..fitting.initialise import frames_for
 from ..geometry.frame import Frame
+from ..io.atomic import write_together
 from ..io.cohort import Case
 from ..io.outputs import check_output, result_suffix
 from ..io.paths import PathLike
@@ -19,9 +22,9 @@ from ..prior import Prior
 from ..priors.methods import DEFAULT_METHOD, method_named
 from ..progress import Progress, counted, silent
 from .batch_case import Job, Options, Outcome, run_case
-from .batch_ledger import digest_of
+from .batch_ledger import Ledger, digest_of
 
-TABLE = "results.csv"
+TABLE, KEPT_TABLES = "results.csv", "results-edited-*.csv"
 
 
 def segment_cohort(
@@ -45,7 +48,7 @@ def segment_cohort(
     job = Job(source, digest_of(prior_path(prior)), Path(folder).absolute(), options)
     found = {outcome.case.name: outcome for outcome in counted(_run(cases, job), len(cases), "Segmenting", progress)}
     outcomes = [found[case.name] for case in cases]
-    write_table(_rows(outcomes, n_modes), Path(folder) / TABLE)
+    _write_results(_rows(outcomes, n_modes), Path(folder))
     return outcomes
 
 
@@ -83,6 +86,15 @@ def _run(cases: Sequence[Case], job: Job) -> Iterator[Outcome]:
                 why = f"Its process died ({type(error).__name__}). The scan may be damaged, or too large for memory."
                 yield Outcome(waiting.pop(chosen[0].name), error=why)
             alone = not alone
+
+
+def _write_results(rows: Sequence[dict[str, object]], folder: Path) -> None:
+    """A table that someone has added to, or that was there before, is kept under another name."""
+    ledger, table = Ledger.read(folder, ".results"), folder / TABLE
+    if table.exists() and (digest := digest_of(table)) not in ledger.digests:
+        write_together({folder / KEPT_TABLES.replace("*", digest[:8]): partial(shutil.copyfile, table)})
+        ledger = replace(ledger, earlier=[*ledger.earlier, digest])
+    ledger.write({TABLE: partial(write_table, rows)})
 
 
 def _rows(outcomes: Sequence[Outcome], n_modes: int) -> list[dict[str, object]]:

@@ -44,6 +44,11 @@ class Ledger:
     def path(self) -> Path:
         return self.folder / ".resume" / f"{self.stem}.json"
 
+    @property
+    def digests(self) -> list[str]:
+        """Of everything that the batch has written here."""
+        return sorted({*self.earlier, *self.files.values()})
+
     def is_done(self, key: str) -> bool:
         if key != self.key or not all((self.folder / name).is_file() for name in self.files):
             return False
@@ -54,7 +59,7 @@ class Ledger:
 
     def write(self, writers: Mapping[str, Writer]) -> None:
         """Write the files, by their paths within the folder. The ledger is put in place before any of them."""
-        ours, files = sorted({*self.earlier, *self.files.values()}), dict[str, str]()
+        ours, files = self.digests, dict[str, str]()
         found = {name: digest_of(self.folder / name) for name in writers if (self.folder / name).exists()}
 
         def write_file(name: str, temporary: Path) -> None:

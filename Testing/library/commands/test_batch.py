@@ -87,6 +87,20 @@ def test_a_mask_that_someone_edited_is_never_replaced(batch):
     assert Path("out/masks/patient100.nii.gz").read_bytes() == b"an hour's work"
 
 
+def test_notes_that_someone_added_to_the_table_are_kept(batch):
+    batch()
+    assert "kept" not in batch("--modes", 2).out
+    Path("out/results.csv").write_bytes(noted := Path("out/results.csv").read_bytes() + b"patient100 moved\n")
+    assert "is kept as" in batch().out and len(rows()) == 3
+    assert [path.read_bytes() for path in Path("out").glob("results-*")] == [noted]
+
+
+def test_a_full_disk_leaves_the_earlier_results_whole(batch, refused, leaf_file, disk_with_room_for):
+    batch()
+    with disk_with_room_for(400):
+        assert "Cannot write" in refused("batch", "cohort.csv", "--prior", leaf_file, "-o", "out", "-j1", "--no-refine")
+
+
 def test_inputs_are_never_replaced(batch, refused, leaf_file):
     truth = Path("masks/patient100.nrrd").read_bytes()
     assert "would overwrite the input" in batch("-o", ".", "--format", "nrrd").err
