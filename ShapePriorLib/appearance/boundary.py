@@ -60,6 +60,7 @@ class LearnedEvidence:
         return self.votes(mesh, self.network(features, self.viewer.contexts), axes)
 
     def votes(self, mesh: Mesh, outputs: Array, axes: Array) -> Votes:
+        require(np.isfinite(outputs).all(), "The boundary model overflows. Check the scan's values and the prior.")
         step_mm, seen = self.viewer.spacings_mm[1], self.grids[0].contains(mesh.points)
         moves = step_mm * np.einsum("na,nad->nd", outputs[:, :-2].clip(-12, 12), axes)
         support = float(outputs[seen, -1].mean()) if seen.any() else -np.inf

@@ -15,7 +15,7 @@ def add_command(commands: Commands, name: str, summary: str) -> argparse.Argumen
 
 def add_fitting_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--prior", required=True, metavar="NAME_OR_FILE", help=PRIOR_HELP)
-    parser.add_argument("--method", type=str.lower, help="shapeforest, ssc or another; an unknown name lists them all")
+    parser.add_argument("--method", type=str.lower, help="ssc (the default), shapeforest or pca")
     parser.add_argument(
         "--side", type=str.lower, choices=("left", "right"), help="the side of a paired organ (default: work it out)"
     )

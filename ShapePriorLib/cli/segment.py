@@ -16,7 +16,11 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
     parser = add_command(commands, "segment", "Segment one scan from three or more landmarks.")
     parser.add_argument("image", type=Path, metavar="IMAGE", help="NIfTI, NRRD, MetaImage, DICOM or a picture")
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("landmarks", type=Path, nargs="?", metavar="LANDMARKS", help=".mrk.json, .fcsv or .csv")
+    landmarks = source.add_argument(
+        "landmarks", type=Path, nargs="?", metavar="LANDMARKS", help=".mrk.json, .fcsv or .csv; or give --detect"
+    )
+    # It stays optional, but argparse no longer takes it for absent when an option follows IMAGE.
+    landmarks.nargs = None
     source.add_argument("--detect", action="store_true", help="find the landmarks in the scan")
     add_fitting_options(parser)
     parser.add_argument("--corrections", type=Path, metavar="FILE", help="points that the surface must pass through")

@@ -30,7 +30,7 @@ def simplified(name: str) -> str:
 
 def match_landmarks(landmarks: Mapping[str, Any], names: Sequence[str]) -> Match:
     """Pick the protocol's landmarks from named points; other points are ignored."""
-    wanted, given = {simplified(name): name for name in names}, {}
+    wanted, given = {simplified(name): name for name in names}, dict[str, str]()
     for label in landmarks:
         if (name := wanted.get(simplified(label))) is not None:
             require(

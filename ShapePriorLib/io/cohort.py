@@ -91,7 +91,11 @@ def write_cohort(cases: Sequence[Case], path: PathLike) -> None:
 
 
 def _is_summary(row: dict[str, str]) -> bool:
-    return not any(map(row.get, FILE_COLUMNS)) and any(cell.casefold() in _SUMMARIES for cell in row.values())
+    """Whether a row without files is a total, or names nobody, as a row of units or a footnote does."""
+    if any(row.get(column, "").casefold() not in ("", *_NO_VALUE) for column in FILE_COLUMNS):
+        return False
+    unnamed = all(row.get(column, "") in ("", "-") for column in _NAMES)
+    return unnamed or any(cell.casefold() in _SUMMARIES for cell in row.values())
 
 
 def _case(row: dict[str, str], folder: Path, where: str) -> Case:

@@ -6,7 +6,7 @@ import math
 import os
 import zipfile
 import zlib
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -52,7 +52,8 @@ def shipped_protocols() -> dict[str, Protocol]:
     protocols = {}
     for name in shipped_priors():
         with limits.open_archive(prior_path(name)) as archive:
-            protocols[name] = from_record(Protocol, _read_document(archive)["prior"]["protocol"], {}.__getitem__)
+            record = _read_document(archive)["prior"]["protocol"]
+            protocols[name] = from_record(Protocol, record, partial(_read_array, archive))
     return protocols
 
 
@@ -105,7 +106,7 @@ def save_prior(prior: Prior, path: PathLike) -> None:
 
 def _read(path: Path) -> Prior:
     with limits.open_archive(path) as archive:
-        prior: Prior = from_record(Prior, _read_document(archive)["prior"], lambda name: _read_array(archive, name))
+        prior: Prior = from_record(Prior, _read_document(archive)["prior"], partial(_read_array, archive))
     limits.check_forest(prior)
     return prior
 

@@ -13,7 +13,7 @@ _LIGHT = unit(np.array([-0.35, 0.5, 0.8]))
 _INSIDE_SHADE = 0.55
 _INK, _FAINT = (25, 35, 50), (190, 195, 205)
 # Each view's right and up, in the atlas's frame, which is RAS or a radiograph's plane.
-_VIEWS = {
+_VIEWS: dict[int, dict[str, tuple[tuple[int, ...], ...]]] = {
     3: {
         "From the front": ((-1, 0, 0), (0, 0, 1)),
         "From the right": ((0, 1, 0), (0, 0, 1)),

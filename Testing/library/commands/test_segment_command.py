@@ -31,6 +31,14 @@ def test_the_command_gives_what_the_library_does(segment, bean, phantom_prior, m
     assert f"Left bean: {fit.size()}" in text and Image.open("look.png").width > 1000
 
 
+def test_the_landmarks_may_follow_the_options_but_not_accompany_detect(shapeprior, bean, bean_file):
+    command = ["segment", "scan.nrrd", "--prior", bean_file, "--no-refine", "-o", "out.vtp"]
+    assert shapeprior(*command, "clicks.mrk.json").status == 0
+    for wrong in ([], ["clicks.mrk.json", "--detect"]):
+        with pytest.raises(SystemExit, match="2"):
+            shapeprior(*command, *wrong)
+
+
 def test_the_surface_passes_through_the_corrections(segment, bean):
     point = bean.landmarks["outer"] - [2.5, 0, 0]
     write_landmarks({"C-1": point}, "fix.mrk.json")

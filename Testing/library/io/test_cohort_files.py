@@ -27,6 +27,7 @@ SAVED = {
     "spaces": CLEAN.replace(",", " , "),
     "extra columns": CLEAN.replace("\n", ",notes,,\n"),
     "total row": CLEAN + "Total,,,1,,2\n",
+    "a row without a case": CLEAN + ",,-,0,,\n",
     "R's missing values": CLEAN.replace("right,", "right,NA"),
     "backslashes": CLEAN.replace("/", "\\"),
     "drive letters": CLEAN.replace("labels/", "C:\\Users\\me\\study\\labels\\"),
