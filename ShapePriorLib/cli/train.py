@@ -1,6 +1,7 @@
 """`shapeprior train`: learn a prior from segmentations."""
 
 import argparse
+import signal
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,6 @@ from .options import count
 from .parallel import add_parallel_options, parallelism
 
 if TYPE_CHECKING:
-    from ..io.pairing import Pairing
     from ..prior import Protocol
 
 
@@ -63,11 +63,15 @@ def run(arguments: argparse.Namespace) -> None:
     from ..training.carrying import read_mean_landmarks
     from ..training.learn import Settings
     from ..training.pipeline import check_cases, train, workspace_for
+    from ..training.sources import gather_cases
     from .train_report import JsonReport, TextReport
 
     require(not (arguments.threads and arguments.dask), "Choose either --threads or --dask.")
     settings = Settings(arguments.seed, arguments.effort, arguments.vertices, arguments.intensities)
-    pairing, protocol = _pairing(arguments), _protocol(arguments)
+    pairing = gather_cases(
+        arguments.cohort, arguments.segmentations, arguments.images, arguments.landmarks, arguments.label
+    )
+    protocol = _protocol(arguments)
     work = workspace_for(arguments.output, arguments.work).folder
     placed = read_mean_landmarks(arguments.mean_landmarks, protocol.landmarks) if arguments.mean_landmarks else None
     options = {"output": arguments.output, "work": work, "exclude": arguments.exclude, "mean_landmarks": placed}
@@ -76,6 +80,8 @@ def run(arguments: argparse.Namespace) -> None:
     report = JsonReport(work) if arguments.json else TextReport(work)
     report.pairing(pairing)
     with ExitStack() as stack:
+        # A request to terminate is taken like Ctrl+C, which also stops the workers.
+        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         if arguments.threads:
             _use_threads(stack)
         stack.enter_context(parallelism(arguments))
@@ -95,21 +101,6 @@ def _use_threads(stack: ExitStack) -> None:
     stack.enter_context(parallel_config(backend="threading"))
     # Threads that each start a BLAS pool of their own only get in each other's way.
     stack.enter_context(threadpool_limits(1))
-
-
-def _pairing(arguments: argparse.Namespace) -> "Pairing":
-    from ..io.cohort import read_cohort
-    from ..io.pairing import Pairing, pair_folders
-
-    if arguments.cohort is None:
-        pairing = pair_folders(arguments.images, arguments.segmentations, arguments.landmarks)
-    else:
-        require(
-            not arguments.images and not arguments.landmarks,
-            "--images and --landmarks go with --segmentations. A table lists those files in its own columns.",
-        )
-        pairing = Pairing(read_cohort(arguments.cohort), [])
-    return replace(pairing, cases=[replace(case, label=case.label or arguments.label) for case in pairing.cases])
 
 
 def _protocol(arguments: argparse.Namespace) -> "Protocol":

@@ -1,7 +1,9 @@
 """What `shapeprior train` says while it runs: to a person, or to another program."""
 
+import _thread
 import json
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -12,9 +14,11 @@ from ..io.paths import listed, quoted
 from ..prior import Prior
 from ..progress import Progress
 from ..training.review import TABLE_FILE, USED, Review
+from .columns import aligned
 from .progress import progress_bar
 
 _MOST_ROWS = 40
+_REPEAT_SECONDS = 0.25
 _FILE_COLUMNS = ("segmentation", "image", "landmarks")
 
 
@@ -29,7 +33,7 @@ class TextReport:
         # Of a long list, the cases that lack a file are the ones to see.
         shown = set(sorted(files, key=lambda name: all(files[name]))[:_MOST_ROWS])
         rows = [[name, *(path.name if path else "-" for path in files[name])] for name in files if name in shown]
-        lines = _aligned([["case", *columns], *rows])
+        lines = aligned([["case", *columns], *rows])
         if len(cases) > len(rows):
             lines.append(f"and {len(cases) - len(rows)} more")
         if pairing.unmatched:
@@ -49,11 +53,11 @@ class TextReport:
             elif case.needs_a_look:
                 lines.append(f"{case.status.capitalize()} {quoted(case.name)}: {' '.join(case.notes[:1])}")
         if count := sum(bool(case.notes) and not case.needs_a_look for case in review.cases):
-            lines.append(f"{count} other cases have notes.")
+            lines.append(f"{count} of the other cases {'has' if count == 1 else 'have'} notes.")
         _say(*lines, f"The quality table is {quoted(self.work / TABLE_FILE)}.", "")
 
     def result(self, prior: Prior, path: str) -> None:
-        accuracy = _aligned([[f"  {label}", f"{value:.3f}"] for label, value in prior.card.accuracy.items()])
+        accuracy = aligned([[f"  {label}", f"{value:.3f}"] for label, value in prior.card.accuracy.items()])
         landmarks = ", ".join(prior.protocol.landmark_names)
         _say(f"Saved {quoted(path)}, with the landmarks {landmarks}.", prior.card.validation, *accuracy)
 
@@ -69,15 +73,27 @@ class JsonReport:
 
     @contextmanager
     def progress(self) -> Iterator[Progress]:
-        last = ("", 0.0)
+        """Also repeats itself, so that the run ends soon after its reader does."""
+        last, finished = ("Starting", 0.0), threading.Event()
 
         def show(stage: str, done: float) -> None:
             nonlocal last
-            if stage != last[0] or done >= last[1] + 0.002:
-                last = (stage, done)
-                _emit("progress", stage=stage, done=round(float(done), 4))
+            is_new, last = stage != last[0], (stage, round(float(done), 4))
+            if is_new:
+                _emit("progress", stage=stage, done=last[1])
 
-        yield show
+        def repeat() -> None:
+            try:
+                while not finished.wait(_REPEAT_SECONDS):
+                    _emit("progress", stage=last[0], done=last[1])
+            except OSError:
+                _thread.interrupt_main()
+
+        threading.Thread(target=repeat, daemon=True).start()
+        try:
+            yield show
+        finally:
+            finished.set()
 
     def review(self, review: Review) -> None:
         _emit("reviewed", summary=review.summary(), remarks=review.remarks, table=str(self.work / TABLE_FILE))
@@ -87,7 +103,7 @@ class JsonReport:
 
 
 def _emit(event: str, **details: object) -> None:
-    print(json.dumps({"event": event, **details}), flush=True)
+    print(json.dumps({"event": event, **details}) + "\n", end="", flush=True)  # One write, as two threads report.
 
 
 def _say(*lines: str) -> None:
@@ -97,6 +113,3 @@ def _say(*lines: str) -> None:
     sys.stdout.flush()
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]

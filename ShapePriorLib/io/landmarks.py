@@ -46,13 +46,17 @@ def read_landmarks(path: PathLike) -> dict[str, Array]:
     return landmarks
 
 
-def write_landmarks(landmarks: Mapping[str, Any], path: PathLike) -> None:
+def write_landmarks(
+    landmarks: Mapping[str, Any], path: PathLike, descriptions: Mapping[str, str] | None = None
+) -> None:
     """Write RAS points as a Slicer point list."""
     require_suffix(path, (".mrk.json", ".json"), "write landmarks to")
     points = []
     for name, point in landmarks.items():
         position = _position(np.ravel(point).tolist(), f"The landmark {quoted(name)}", "RAS")
         points.append({"label": name, "position": swap_points(position).tolist(), "positionStatus": "defined"})
+        if descriptions:
+            points[-1]["description"] = descriptions.get(name, "")
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points}
     write_text(json.dumps({"@schema": _SCHEMA, "markups": [markup]}, indent=2, ensure_ascii=False) + "\n", path)
 

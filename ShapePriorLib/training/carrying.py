@@ -13,7 +13,7 @@ from ..geometry.arrays import Array, length, radius
 from ..geometry.mesh import Mesh
 from ..geometry.nearest import feet
 from ..geometry.procrustes import align, generalised_procrustes
-from ..io.landmarks import read_landmarks
+from ..io.landmarks import read_landmarks, write_landmarks
 from ..io.paths import PathLike, quoted, suffix_of
 from ..io.tables import read_text
 from ..prior import Landmark
@@ -51,6 +51,11 @@ def read_mean_landmarks(path: PathLike, described: Sequence[Landmark] = ()) -> M
     instructions |= {simplified(one.name): one.instruction for one in described if one.instruction}
     landmarks = tuple(Landmark(name, " ".join(instructions.get(simplified(name), "").split())) for name in points)
     return MeanLandmarks(landmarks, np.array(list(points.values())).reshape(-1, 3))
+
+
+def write_mean_landmarks(placed: MeanLandmarks, path: PathLike) -> None:
+    instructions = {landmark.name: landmark.instruction for landmark in placed.landmarks}
+    write_landmarks(dict(zip(instructions, placed.points, strict=True)), path, instructions)
 
 
 def mean_shape(cases: Sequence["Corresponded"]) -> tuple[Mesh, Array]:

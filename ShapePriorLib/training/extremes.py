@@ -11,7 +11,8 @@ def extreme_points(surface: Mesh) -> Array:
     """The `(2d, d)` points furthest along each axis, positive then negative; of a flat face, its middle."""
     reach = surface.points @ np.kron(np.eye(surface.dimension), [1, -1])
     weights = np.exp((reach - reach.max(axis=0)) / (0.02 * radius(surface.points)))
-    middles = weights.T @ surface.points / weights.sum(axis=0)[:, None]
+    shares = weights * surface.vertex_areas[:, None]
+    middles = shares.T @ surface.points / shares.sum(axis=0)[:, None]
     gaps = length(surface.points[:, None] - middles)
     return surface.points[np.where(weights > 0.3, gaps, np.inf).argmin(axis=0)]
 

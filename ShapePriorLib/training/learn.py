@@ -24,6 +24,7 @@ class Settings:
     effort: float = 1.0
     n_points: int | None = None
     intensities: str | None = None
+    detector: bool = True
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, f"The seed must not be negative, but is {self.seed}.")
@@ -64,4 +65,6 @@ def learn_prior(
         progress=part_of(progress, 0.03, 0.92),
     )
     prior = Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary)
+    if not settings.detector:
+        return prior
     return with_detector(prior, cases, settings.effort, rng, part_of(progress, 0.92, 1.0))

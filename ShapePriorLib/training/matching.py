@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import Parallel, delayed
 
-from ..errors import ShapePriorError, require
+from ..errors import require
 from ..geometry.arrays import Array, length
 from ..geometry.mesh import Mesh
 from ..geometry.overlap import overlap
@@ -14,12 +14,11 @@ from ..geometry.procrustes import generalised_procrustes
 from ..geometry.tangles import folded_cells
 from ..progress import Progress, counted, silent
 from .correspondence import Corresponded, correspond
+from .failures import FAILURES, described
 from .learn import Settings
 from .specimens import Specimen
 from .trials import reference_mask
 
-# What numpy, scipy and our own geometry raise on a degenerate surface.
-_FAILURES = (ShapePriorError, ArithmeticError, ValueError, IndexError, RuntimeError, MemoryError)
 _MOST_FOLDED_SHARE = 0.05
 
 
@@ -96,8 +95,8 @@ def outlier_scores(cases: list[Corresponded], usable: Array) -> Array:
 def _attempt(specimens: list[Specimen], settings: Settings, progress: Progress = silent) -> list[Corresponded] | str:
     try:
         cases = correspond(specimens, np.random.default_rng(settings.seed), settings.n_points, progress)
-    except _FAILURES as error:
-        return " ".join(str(error).split()) or type(error).__name__
+    except FAILURES as error:
+        return described(error)
     return cases if all(np.isfinite(case.mesh.points).all() for case in cases) else "the mesh is not finite."
 
 

@@ -2,28 +2,29 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from joblib import effective_n_jobs
 
-from ..errors import ShapePriorError, require
+from ..errors import require
 from ..io.atomic import require_replaceable
 from ..io.cohort import Case, read_cohort
 from ..io.paths import PathLike, quoted, require_suffix
 from ..io.prior_file import SUFFIX, save_prior
 from ..prior import Prior, Protocol
 from ..progress import Progress, part_of, silent
+from .assessment import assessed, saved_folds, training_folds
 from .carrying import MeanLandmarks
 from .folds import cohort_folds
-from .learn import FEWEST_CASES, FEWEST_IMAGES, Settings, learn_prior
-from .preparation import Prepared, matched_in, prepare
-from .review import EXCLUDED, Review, save_review
-from .validation import Fold, load_folds, split, with_validation
+from .learn import Settings, learn_prior
+from .preparation import Prepared, prepare
+from .review import Review, save_review
 from .workspace import Workspace, work_folder_of
 
 DEFAULT_NAME = "organ"
 _FOLD_EFFORTS = {"quick": 0.25, "full": 1.0, "none": 0.0}
-_QUICK_NOTE = "Each fold's prior was trained with a quarter of this one's effort."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,29 +57,26 @@ def train(
     require(validation in _FOLD_EFFORTS, f"Validation is 'quick', 'full' or 'none', not {quoted(validation)}.")
     require(folds is None or validation != "none", "Saved folds are for validation, which is turned off. Drop one.")
     cases, settings, workspace = _listed(cases), settings or Settings(), workspace_for(output, work)
-    fold_effort = _FOLD_EFFORTS[validation] * settings.effort
-    stages = _stages(cases, settings.effort, 0 if folds else fold_effort, validation != "none", progress)
+    fold_effort = 0.0 if folds else _FOLD_EFFORTS[validation] * settings.effort
+    preparing, learning, waiting, scoring = _stages(cases, settings.effort, fold_effort, validation != "none", progress)
     if validation != "none":
         cohort_folds(cases)  # Refuses a subject in two folds now, not after the learning.
 
-    prepared = _prepared(cases, protocol, settings, workspace, exclude, mean_landmarks, stages[0])
+    prepared = _prepared(cases, protocol, settings, workspace, exclude, mean_landmarks, preparing)
     reviewed(prepared.review)
-    given = None if folds is None else _saved_folds(prepared, folds)
-    prior = learn_prior(prepared.cases, prepared.protocol, settings, stages[1])
-    if given is not None:
-        prior = with_validation(prior, given, "", stages[3])
-    elif validation == "none":
-        prior = _unvalidated(prior, "Not cross-validated.")
-    elif trained := _trained_folds(prepared, replace(settings, effort=fold_effort), workspace, stages[2]):
-        notes = [_QUICK_NOTE] * (validation == "quick" and prior.boundary is not None)
-        if count := len(prepared.review.cases) - len(prepared.cases):
-            notes.append(f"{count} more cases were excluded or left out, and are not counted.")
-        prior = with_validation(prior, trained, " ".join(notes), stages[3])
+    if fold_effort:
+        # The card's figures start from clicks, so the folds need no detector.
+        with training_folds(prepared, replace(settings, effort=fold_effort, detector=False), workspace) as wait:
+            prior = learn_prior(prepared.cases, prepared.protocol, settings, learning)
+            trained = wait(waiting)
+        prior = assessed(prior, prepared, trained, validation == "quick", scoring)
     else:
-        prior = _unvalidated(prior, "Not cross-validated: a fold would have had too few cases or images.")
+        given = saved_folds(prepared, folds) if folds else "it was turned off."
+        prior = learn_prior(prepared.cases, prepared.protocol, settings, learning)
+        prior = assessed(prior, prepared, given, False, scoring)
     if output is not None:
+        progress("Saving", 1.0)
         save_prior(prior, output)
-    progress("Done", 1.0)
     return Training(prior, prepared.review)
 
 
@@ -130,55 +128,17 @@ def _prepared(
 
 
 def _stages(cases: list[Case], effort: float, fold_effort: float, scored: bool, progress: Progress) -> list[Progress]:
-    """The progress of preparing, learning, training the folds and scoring, each as long as it usually takes."""
+    """The progress of preparing, learning, waiting for the folds and scoring, each as long as it usually takes."""
     count, n_images = len(cases), sum(case.image is not None for case in cases)
 
     def matching(share: float) -> float:
         return share * count + min(share * count, 24)
 
     def learning(share: float, effort: float) -> float:
-        return 10 + 30 * effort * np.sqrt(min(share * n_images, 400))
+        return 5 + 80 * effort * np.sqrt(min(share * n_images, 400))
 
     folds = 3 * (matching(2 / 3) + learning(2 / 3, fold_effort)) * bool(fold_effort)
-    ends = np.cumsum([0, matching(1) + 0.4 * count, learning(1, effort), folds, (n_images or count / 4) * scored])
-    return [
-        part_of(progress, start, stop) for start, stop in zip(ends[:-1] / ends[-1], ends[1:] / ends[-1], strict=True)
-    ]
-
-
-def _trained_folds(prepared: Prepared, settings: Settings, workspace: Workspace, progress: Progress) -> list[Fold]:
-    """Each fold gets a template of its own, which is kept like the main one. Empty if the cohort is too small."""
-    used = {case.specimen.case.name: case.specimen for case in prepared.cases}
-    parts, folds = split(prepared.opened), []
-    fewest_images = FEWEST_IMAGES * (sum(one.image is not None for one in used.values()) >= FEWEST_IMAGES)
-    for kept, _ in parts.values():
-        taught = [used[one.case.name] for one in kept if one.case.name in used]
-        if len(taught) < FEWEST_CASES or sum(one.image is not None for one in taught) < fewest_images:
-            return []
-    for done, (number, (kept, held_out)) in enumerate(parts.items()):
-        report = part_of(progress, done / len(parts), (done + 1) / len(parts), f"Fold {done + 1} of {len(parts)}: ")
-        try:
-            matched, _ = matched_in(workspace, f"fold{number}", prepared.key, kept, settings, part_of(report, 0, 0.5))
-            cases = [replace(one, specimen=used[name]) for one in matched if (name := one.specimen.case.name) in used]
-            prior = learn_prior(cases, prepared.protocol, settings, part_of(report, 0.5, 1))
-        except ShapePriorError:
-            return []
-        folds.append(Fold(number, prior, [used[one.case.name] for one in held_out if one.case.name in used]))
-    return folds
-
-
-def _saved_folds(prepared: Prepared, folder: PathLike) -> list[Fold]:
-    excluded = {case.name for case in prepared.review.with_status(EXCLUDED)}
-    specimens = [one for one in prepared.opened.specimens if one.case.name not in excluded]
-    folds = load_folds(replace(prepared.opened, specimens=specimens), folder)
-    names = prepared.protocol.landmark_names
-    require(
-        names == prepared.opened.protocol.landmark_names
-        and all(fold.prior.protocol.landmark_names == names for fold in folds),
-        f"The folds in {quoted(folder)} have other landmarks than this prior. Validate without them.",
-    )
-    return folds
-
-
-def _unvalidated(prior: Prior, why: str) -> Prior:
-    return replace(prior, card=replace(prior.card, validation=why))
+    # Given a second core, the folds are trained while the prior is.
+    waiting = max(folds - 0.6 * learning(1, effort) * (effective_n_jobs(None) > 1), 0)
+    ends = np.cumsum([0, matching(1) + 0.4 * count, learning(1, effort), waiting, (n_images or count / 4) * scored])
+    return [part_of(progress, start, stop) for start, stop in pairwise(ends / ends[-1])]

@@ -17,6 +17,7 @@ from .matching import Agreement, Matches, match, measure, outlier_scores
 from .review import EXCLUDED, LEFT_OUT, USED, CaseReview, Review, mean_frame
 from .side_names import sides_from_names
 from .sides import mirror_images, sides_from_shapes
+from .sources import uses_landmark_files
 from .specimens import Cohort, Specimen, open_cohort
 from .workspace import Workspace, case_key, key_of
 
@@ -62,6 +63,10 @@ def prepare(
     require_enough(len(cases), len({case.subject for case in cases}))
     progress("Reading cases", 0.0)
     cases, protocol, remarks = sides_from_names(cases, replace(protocol, landmarks=()) if placed else protocol)
+    if not uses_landmark_files(cases):
+        if count := sum(case.landmarks is not None for case in cases):
+            remarks.append(f"Only {count} of the cases have a landmark file, so none is used.")
+        cases = [replace(case, landmarks=None, clicks=None) for case in cases]
     key = key_of([case_key(case) for case in cases], protocol.landmarks, protocol.side, protocol.paired)
     kept = workspace.remembered("surfaces", key, _Opened, lambda: _open(cases, protocol, part_of(progress, 0, 0.2)))
     opened = _restored(kept, cases, protocol)
@@ -128,7 +133,9 @@ def _open(cases: list[Case], protocol: Protocol, progress: Progress) -> _Opened:
 def _restored(kept: _Opened, cases: list[Case], protocol: Protocol) -> Cohort:
     named = {case.name: case for case in cases}
     specimens = [replace(one, case=replace(named[one.case.name], side=one.case.side)) for one in kept.specimens]
-    return Cohort(replace(protocol, landmarks=kept.protocol.landmarks), specimens, kept.left_out)
+    found = kept.protocol
+    protocol = replace(protocol, landmarks=found.landmarks, side=found.side, paired=found.paired)
+    return Cohort(protocol, specimens, kept.left_out)
 
 
 def _where(cases: list[Corresponded], chosen: Collection[bool]) -> list[Corresponded]:
@@ -137,7 +144,7 @@ def _where(cases: list[Corresponded], chosen: Collection[bool]) -> list[Correspo
 
 def _row(case: Case) -> CaseReview:
     image, segmentation = (path and str(path.absolute()) for path in (case.image, case.segmentation))
-    return CaseReview(case.name, USED, side=case.side, image=image, segmentation=segmentation)
+    return CaseReview(case.name, USED, side=case.side, image=image, segmentation=segmentation, label=case.label)
 
 
 def _measured_row(case: Corresponded, dice: float, n_folded: int, outlier_score: float) -> CaseReview:
@@ -157,11 +164,9 @@ def _measured_row(case: Corresponded, dice: float, n_folded: int, outlier_score:
 def _remarks(used: list[Corresponded], agreement: Agreement, carried: bool) -> list[str]:
     remarks, n_images = [], sum(case.specimen.image is not None for case in used)
     if carried:
-        remarks.append(
-            "The landmarks were carried from the mean shape, so the cases' own landmarks and clicks are unused."
-        )
+        remarks.append("The landmarks were carried from the mean shape to every case.")
     elif not any(case.specimen.case.landmarks for case in used):
-        remarks.append("There are no landmark files, so the landmarks are the organ's extreme points.")
+        remarks.append("The landmarks are the organ's extreme points.")
     if n_images < FEWEST_IMAGES:
         remarks.append(f"Fewer than {FEWEST_IMAGES} cases have a usable image, so refinement will follow plain edges.")
     elif n_images < len(used):

@@ -32,6 +32,7 @@ class CaseReview:
     landmarks: Array | None = None
     image: str | None = None
     segmentation: str | None = None
+    label: str | None = None
 
     @property
     def needs_a_look(self) -> bool:

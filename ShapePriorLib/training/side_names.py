@@ -9,6 +9,7 @@ from ..io.cohort import Case
 from ..io.paths import stem_of
 from ..prior import SIDES, Protocol
 
+BOTH_SIDES = "The cases are of both sides, so the prior is paired and serves both."
 _WORDS = {"left": "left", "right": "right"}
 _INITIALS = {"l": "left", "lh": "left", "lt": "left", "r": "right", "rh": "right", "rt": "right"}
 
@@ -22,7 +23,7 @@ def sides_from_names(cases: Sequence[Case], protocol: Protocol) -> tuple[list[Ca
     counts, remarks = Counter(filter(None, sides)), []
     if len(counts) == 2 and protocol.side is None:
         protocol = replace(protocol, side=max(SIDES, key=counts.__getitem__), paired=True)
-        remarks.append("The cases are of both sides, so the prior is paired and serves both.")
+        remarks.append(BOTH_SIDES)
     if not protocol.paired:
         return list(cases), protocol, remarks
     if count := sum(side != case.side for case, side in zip(cases, sides, strict=True)):

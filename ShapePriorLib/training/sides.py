@@ -1,34 +1,33 @@
 """Which side a case is of when nothing names it: from the handedness of its shape."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..errors import require
 from ..geometry.arrays import Array
-from ..geometry.mesh import Mesh
 from ..geometry.volume import Volume
 from ..io.paths import listed
 from ..io.segmentations import read_segmentation
 from ..prior import SIDES
-from .extremes import extreme_points
+from .extremes import extreme_landmarks, extreme_points
+from .handedness import handedness
+from .side_names import BOTH_SIDES
 from .specimens import Cohort, Specimen
 
 _OTHER = dict(zip(SIDES, SIDES[::-1], strict=True))
-# A cohort has a handedness if its shapes are this lopsided, and this many deviations from being symmetric.
-_LEAST_LOPSIDEDNESS, _LEAST_DEVIATIONS = 0.05, 3.0
 
 
 def sides_from_shapes(cohort: Cohort) -> tuple[Cohort, list[str]]:
     """A paired cohort with a side for every case, those of the other side mirrored; and remarks."""
     side, specimens = cohort.protocol.side, cohort.specimens
     known = np.array([one.case.side is not None for one in specimens])
-    if not cohort.protocol.paired or side is None:
+    if side is not None and not cohort.protocol.paired:
         return cohort, []
     hands = handedness([one.surface for one in specimens])
+    if side is None:
+        return _paired_if_mixed(cohort, hands)
     if hands.any():
         hands = hands * (np.sign(hands[known].sum()) or _hand_of(side, specimens, hands))
     sided = [_with_side(one, side, hand) for one, hand in zip(specimens, hands, strict=True)]
@@ -40,6 +39,21 @@ def sides_from_shapes(cohort: Cohort) -> tuple[Cohort, list[str]]:
     else:
         remark = f"{count} cases name no side and none is a mirror image of the rest, so they were taken as {side}."
     return replace(cohort, specimens=sided), [remark] if count else []
+
+
+def _paired_if_mixed(cohort: Cohort, hands: Array) -> tuple[Cohort, list[str]]:
+    """Nobody said that the organ is paired, but it is if its two hands lie on the two sides of their volumes."""
+    rightward = _rightward_hand(cohort.specimens, hands) if np.count_nonzero(hands < 0) >= 2 else 0
+    if not rightward:
+        return cohort, []
+    side, first = "right" if rightward > 0 else "left", cohort.specimens[0]
+    protocol = replace(cohort.protocol, side=side, paired=True)
+    if first.case.landmarks is None:
+        protocol = replace(protocol, landmarks=extreme_landmarks(first.surface.dimension, side))
+    # Sides that were named when the prior was to be unpaired have mirrored nothing yet.
+    specimens = [replace(one, case=replace(one.case, side=None)) for one in cohort.specimens]
+    cohort, remarks = sides_from_shapes(replace(cohort, protocol=protocol, specimens=specimens))
+    return cohort, [BOTH_SIDES, *remarks]
 
 
 def mirror_images(cohort: Cohort, excluded: Collection[str]) -> list[str]:
@@ -57,35 +71,12 @@ def mirror_images(cohort: Cohort, excluded: Collection[str]) -> list[str]:
     return names
 
 
-def handedness(surfaces: Sequence[Mesh]) -> Array:
-    """1 for the shapes of the commoner hand and -1 for their mirror images; all 0 if the organ has no clear hand."""
-    blurred = np.array([_blurred(surface) for surface in surfaces])
-    lopsided = (blurred - blurred[:, ::-1]).reshape(len(surfaces), -1) / 2
-    scores = lopsided @ np.linalg.svd(lopsided, full_matrices=False)[2][0]
-    sizes = np.abs(scores)
-    if sizes.mean() < max(_LEAST_LOPSIDEDNESS, _LEAST_DEVIATIONS * sizes.std()):
-        return np.zeros(len(surfaces))
-    return np.sign(scores) * (np.sign(np.sign(scores).sum()) or np.sign(scores[0]))
-
-
-def _blurred(surface: Mesh) -> Array:
-    """The centred, scaled surface's density on a coarse grid whose first axis runs from left to right."""
-    shares = surface.vertex_areas / surface.vertex_areas.sum()
-    points = surface.points - shares @ surface.points
-    points /= np.sqrt(shares @ (points**2).sum(axis=1))
-    grid = np.array(list(product(np.linspace(-1.5, 1.5, 7), repeat=surface.dimension)))
-    step = len(points) // 5000 + 1
-    density = np.exp(-cdist(grid, points[::step], "sqeuclidean") / (2 * 0.3**2)) @ shares[::step]
-    return (density / np.linalg.norm(density)).reshape(7, -1)
-
-
 def _hand_of(side: str, specimens: list[Specimen], hands: Array) -> int:
     """The hand that is `side`: by where the two hands lie in their volumes or, failing that, the much commoner one."""
     if (hands > 0).all():
         return 1
-    places = np.array([_rightward(one) for one in specimens]) * hands
-    if np.mean(places * np.sign(np.median(places)) > 0.5) >= 0.9:
-        return int(np.sign(np.median(places))) * (1 if side == "right" else -1)
+    if rightward := _rightward_hand(specimens, hands):
+        return rightward * (1 if side == "right" else -1)
     first = {hand: one.case.name for one, hand in list(zip(specimens, hands, strict=True))[::-1]}
     require(
         np.mean(hands < 0) < 1 / 3,
@@ -93,6 +84,13 @@ def _hand_of(side: str, specimens: list[Specimen], hands: Array) -> int:
         "Put 'left' or 'right' in the name of one segmentation, or in a 'side' column.",
     )
     return 1
+
+
+def _rightward_hand(specimens: list[Specimen], hands: Array) -> int:
+    """The hand that lies on the right of its volumes while the other lies on the left, or 0 if neither does."""
+    places = np.array([_rightward(one) for one in specimens]) * hands
+    sign = int(np.sign(np.median(places)))
+    return sign * all(np.mean(places[hands == hand] * sign > 0.5) >= 0.9 for hand in (1, -1))
 
 
 def _rightward(specimen: Specimen) -> float:

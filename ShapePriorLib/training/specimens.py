@@ -21,6 +21,8 @@ from ..io.volumes import read_volume
 from ..prior import Landmark, Protocol
 from ..progress import Progress, counted, silent
 from .extremes import extreme_landmarks, extreme_points
+from .failures import FAILURES, described
+from .sources import uses_landmark_files
 from .surface import surface_of_mask, surface_of_mesh
 
 
@@ -62,8 +64,8 @@ class Cohort:
 
 def open_cohort(cases: Sequence[Case], protocol: Protocol, progress: Progress = silent) -> Cohort:
     """Read every case. Without landmark files, the landmarks are the organ's extreme points."""
-    names = protocol.landmark_names or _common_names(cases)
-    use_files = any(case.landmarks for case in cases)
+    use_files = uses_landmark_files(cases)
+    names = (protocol.landmark_names or _common_names(cases)) if use_files else ()
     jobs = Parallel(return_as="generator")(delayed(_try_open)(case, protocol, names, use_files) for case in cases)
     opened = dict(zip([case.name for case in cases], counted(jobs, len(cases), "Reading cases", progress), strict=True))
     specimens = [item for item in opened.values() if isinstance(item, Specimen)]
@@ -71,7 +73,7 @@ def open_cohort(cases: Sequence[Case], protocol: Protocol, progress: Progress = 
     if not specimens:
         reasons = [f" {name}: {reason}" for name, reason in left_out.items()]
         raise ShapePriorError(f"None of the {len(cases)} cases can be used.{''.join(reasons[:1])}")
-    left_out |= _misfits(specimens)
+    left_out |= _misfits(specimens, names)
     specimens = [specimen for specimen in specimens if specimen.case.name not in left_out]
     if not use_files:
         standard = extreme_landmarks(specimens[0].surface.dimension, protocol.paired and protocol.side)
@@ -99,6 +101,8 @@ def _try_open(case: Case, protocol: Protocol, names: tuple[str, ...], use_files:
         return _open(case, protocol, names, use_files)
     except ShapePriorError as error:
         return str(error)
+    except FAILURES as error:
+        return f"No surface can be made of its segmentation: {described(error)}"
 
 
 def _open(case: Case, protocol: Protocol, names: tuple[str, ...], use_files: bool) -> Specimen:
@@ -159,7 +163,7 @@ def _summarise(volume: Volume, surface: Mesh) -> ImageSummary:
     return ImageSummary(_mean_spacing(volume), *np.quantile(values, [0.005, 0.5, 0.995]).tolist())
 
 
-def _misfits(specimens: list[Specimen]) -> dict[str, str]:
+def _misfits(specimens: list[Specimen], names: tuple[str, ...]) -> dict[str, str]:
     """Cases that are not of the same kind as the rest, or whose landmarks are much further from the surface."""
     dimension = Counter(specimen.surface.dimension for specimen in specimens).most_common(1)[0][0]
     reasons = {
@@ -175,7 +179,7 @@ def _misfits(specimens: list[Specimen]) -> dict[str, str]:
     for specimen, ratio, gap in zip(alike, sizes / np.median(sizes), gaps, strict=True):
         if not 1 / 3 < ratio < 3:
             reasons[specimen.case.name] = f"It is {ratio:.2g} times the usual size. Check its spacing and its label."
-        elif (gap > limits).any():
+        elif names and (gap > limits).any():
             worst = int((gap - limits).argmax())
-            reasons[specimen.case.name] = f"Its landmark number {worst + 1} is {gap[worst]:.0f} mm from the surface."
+            reasons[specimen.case.name] = f"Its landmark {names[worst]!r} is {gap[worst]:.0f} mm from the surface."
     return reasons

@@ -11,6 +11,7 @@ from ..geometry.frame import Frame
 from ..geometry.mesh import Mesh
 from ..geometry.rasterise import fill
 from ..geometry.volume import Volume
+from .slices import between_slices, has_thick_slices
 
 # A mask is coarsened until the organ is about this many voxels across, in 2 and in 3 dimensions.
 _MOST_ACROSS = {2: 300, 3: 64}
@@ -36,6 +37,8 @@ def surface_of_mask(mask: Volume, frame: Frame) -> tuple[Mesh, list[str]]:
     shift = np.eye(4)
     shift[:3, 3] = -margins
     means = block_means(Volume(padded, crop.ijk_to_ras @ shift), factors)
+    if has_thick_slices(means):
+        means = between_slices(means)
     # Light smoothing rounds off the voxel steps, and is too little to move a voxel across the level.
     values = gaussian_filter(means.array.reshape([means.array.shape[axis] for axis in axes]), 0.45)
     require(values.max() > 0.51, "The mask is too thin or scattered to have a surface.")
@@ -78,8 +81,7 @@ def _largest(mesh: Mesh, notes: list[str]) -> tuple[Mesh, list[str]]:
     main = parts[sizes.argmax()]
     if len(main.points) < len(mesh.points):
         holes, islands = -sizes[sizes < 0].sum() / sizes.max(), sizes[sizes > 0].sum() / sizes.max() - 1
-        found = [f"holes were filled ({holes:.1%})"] * bool(holes) + [f"islands were left out ({islands:.1%})"] * bool(
-            islands > 0
-        )
+        found = [f"holes were filled ({holes:.1%})"] * bool(holes)
+        found += [f"islands were left out ({islands:.1%})"] * bool(islands > 0)
         notes = notes + (found or ["specks were left out"])
     return main, notes
