@@ -51,9 +51,22 @@ def remesh(mesh: Mesh, n_points: int, rng: np.random.Generator) -> Mesh:
         # Patches are joined wherever a fine cell touches a different one with each corner.
         coarse = Mesh.from_cells(mesh.points[centres], cells[(np.diff(np.sort(cells), axis=1) > 0).all(axis=1)])
         if coarse.topology.is_manifold and coarse.topology.euler_characteristic == mesh.topology.euler_characteristic:
-            return _relaxed(coarse, mesh)
+            return _relaxed(_without_ears(coarse), mesh)
         mesh = mesh.moved_to(_smoothed(mesh, 4))
     raise ShapePriorError(f"The mean shape is too thin or tangled for a mesh of {n_points} vertices. Ask for more.")
+
+
+def _without_ears(mesh: Mesh) -> Mesh:
+    """Flip the inner edge of each triangle that has two edges on a rim, where it would lie flat and fold."""
+    cells = mesh.cells.copy()
+    for tip in np.flatnonzero((mesh.topology.degrees == 2) & (mesh.dimension == 3)):
+        ear = (cells == tip).any(axis=1)
+        _, after, before = np.roll(cells[ear][0], -np.argmax(cells[ear][0] == tip))
+        behind = (np.isin(cells, [after, before]).sum(axis=1) == 2) & ~ear
+        if ear.sum() == behind.sum() == 1:
+            far = cells[behind].sum() - after - before
+            cells[ear], cells[behind] = (tip, after, far), (tip, far, before)
+    return Mesh.from_cells(mesh.points, cells)
 
 
 def _smoothed(mesh: Mesh, rounds: int) -> Array:
@@ -67,12 +80,10 @@ def _relaxed(coarse: Mesh, fine: Mesh) -> Mesh:
     """Slide the vertices over the fine surface toward the middle of their neighbours; rims go to its rims."""
     tree = KDTree(fine.points)
     rim, fine_rim = coarse.topology.rim[:, 0], fine.points[fine.topology.rim[:, 0]]
-    if len(rim):
-        points = coarse.points.copy()
-        points[rim] = fine_rim[KDTree(fine_rim).query(points[rim])[1]]
-        coarse = coarse.moved_to(points)
     for _ in range(6):
-        points = _smoothed(coarse, 1)
+        points = (coarse.points + 2 * (coarse.topology.sliding_average @ coarse.points)) / 3
+        if len(rim):
+            points[rim] = fine_rim[KDTree(fine_rim).query(points[rim])[1]]
         nearest = tree.query(points)[1]
         normals = fine.normals[nearest]
         coarse = coarse.moved_to(points + normals * dot(fine.points[nearest] - points, normals)[:, None])

@@ -46,7 +46,7 @@ def untangle(mesh: Mesh, safe: Mesh | None = None, crossings: bool = True) -> Me
             points = points + region[:, None] * (safe.points - points) * (attempt - 6) / 9
         else:
             for _ in range(2):
-                points = points + 0.6 * region[:, None] * (topology.average @ points - points)
+                points = points + 0.6 * region[:, None] * (topology.sliding_average @ points - points)
         mesh = mesh.moved_to(points)
         changed = None if changed is None else changed | (region > 0)
     return mesh if safe is None or not (folded_cells(mesh).any() or crossing_cells(mesh, changed).any()) else safe

@@ -92,6 +92,15 @@ class Topology:
         return sparse.csr_array(sparse.diags_array(shares) @ self.adjacency)
 
     @cached_property
+    def sliding_average(self) -> sparse.csr_array:
+        """`average`, but a rim vertex counts only its neighbours on the rim, so that an open end does not recede."""
+        if not len(self.rim):
+            return self.average
+        along = self._graph(self.rim)
+        graph = along + sparse.diags_array((along.sum(axis=1) == 0).astype(np.float32)) @ self.adjacency
+        return sparse.csr_array(sparse.diags_array(1 / np.maximum(graph.sum(axis=1), 1)) @ graph)
+
+    @cached_property
     def rings(self) -> Array:
         """`(n, largest degree + 1)`: each vertex's neighbours, padded with the vertex itself."""
         rings = np.repeat(np.arange(self.n_points)[:, None], self.degrees.max() + 1, axis=1)

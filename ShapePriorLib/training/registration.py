@@ -76,8 +76,7 @@ class Template:
     def _evened(mesh: Mesh, base: Array, share: float) -> Mesh:
         """Slide the vertices over the surface so that their displacement from `base` is smoother."""
         moved = mesh.points - base
-        slide = share * (mesh.topology.average @ moved - moved)
-        slide[mesh.topology.rim[:, 0]] = 0
+        slide = share * (mesh.topology.sliding_average @ moved - moved)
         return mesh.moved_to(mesh.points + slide - mesh.normals * dot(slide, mesh.normals)[:, None])
 
 
