@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import Parallel, delayed
 
-from ..geometry.arrays import Array
+from ..geometry.arrays import Array, length, radius
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import align
 from ..progress import Progress, counted, silent
@@ -34,7 +34,7 @@ def correspond(
     specimens: list[Specimen], rng: np.random.Generator, n_points: int | None = None, progress: Progress = silent
 ) -> list[Corresponded]:
     """Register one template to every case. Meshes that are in correspondence already are kept."""
-    if n_points is None and (meshes := _already_corresponded(specimens)):
+    if n_points is None and (meshes := share_vertices(specimens)):
         return [Corresponded(*pair) for pair in zip(specimens, meshes, strict=True)]
     progress("Making the template", 0.0)
     template = make_template(specimens, n_points or vertex_count(specimens), rng)
@@ -48,15 +48,21 @@ def _register_all(template: Template, specimens: list[Specimen]) -> list[Array]:
     return [template.register(specimen.surface, specimen.landmarks).points for specimen in specimens]
 
 
-def _already_corresponded(specimens: list[Specimen]) -> list[Mesh] | None:
-    """The surfaces, renumbered coarse to fine, if they all have the same cells and the same handedness."""
-    first = specimens[0].surface
-    cells = np.sort(first.cells)
-    for surface in (specimen.surface for specimen in specimens):
+def share_vertices(specimens: list[Specimen]) -> list[Mesh] | None:
+    """The surfaces, renumbered coarse to fine, if they have the same cells and handedness, and like landmarks."""
+    first, landmarks = specimens[0].surface, specimens[0].landmarks
+    cells, n_twisted = np.sort(first.cells), 0
+    for specimen in specimens:
+        surface = specimen.surface
         if surface.points.shape != first.points.shape or not np.array_equal(np.sort(surface.cells), cells):
             return None
-        if first.moved_to(align(surface.points, first.points)(surface.points)).enclosed() < 0:
+        pose = align(surface.points, first.points)
+        if first.moved_to(pose(surface.points)).enclosed() < 0:
             return None
+        n_twisted += length(pose(specimen.landmarks) - landmarks).mean() > 0.6 * radius(first.points)
+    # Tubes that are meshed ring by ring have the same cells wherever each ring starts.
+    if n_twisted > len(specimens) / 4:
+        return None
     order = spread_order(first.points)
     template = Mesh.from_cells(first.points[order], np.argsort(order)[first.cells])
     return [template.moved_to(specimen.surface.points[order]) for specimen in specimens]
