@@ -19,6 +19,7 @@ COMMANDS: list[str] = [
     "evaluate",
     "inspect",
     "dataset",
+    "experiment",
 ]
 
 _INTERRUPTED = 130

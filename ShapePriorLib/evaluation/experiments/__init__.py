@@ -1,0 +1,1 @@
+"""The experiments of the ShapeForest and SSC papers, cross-validated by subject."""

@@ -1,0 +1,117 @@
+"""Means with 95% confidence intervals, by resampling subjects."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...geometry.arrays import Array
+
+# Settings are chosen on the other folds, so this one is also reported on its own.
+TEST_FOLD = 2
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Result:
+    cohort: str
+    case: str
+    subject: str
+    fold: int
+    measure: str
+    condition: str
+    method: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:.4f} ({self.low:.4f} to {self.high:.4f})"
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One method under one condition. `difference` is from the baseline method, case by case."""
+
+    cohort: str
+    measure: str
+    condition: str
+    method: str
+    n_cases: int
+    n_subjects: int
+    sd: float
+    median: float
+    overall: Estimate
+    test_fold: Estimate | None
+    difference: Estimate | None
+
+    def row(self) -> dict[str, str | float]:
+        cells = {name: value for name, value in vars(self).items() if isinstance(value, str | int | float)}
+        for prefix, one in (
+            ("", self.overall),
+            (f"fold{TEST_FOLD}_", self.test_fold),
+            ("difference_", self.difference),
+        ):
+            cells |= {prefix + name: value for name, value in vars(one).items()} if one else {}
+        return {name: round(value, 5) if isinstance(value, float) else value for name, value in cells.items()}
+
+
+def estimate(values: Array, subjects: Sequence[str] | Array) -> Estimate:
+    """The mean over cases, and its percentile interval. A subject's cases are drawn together."""
+    owners = np.unique(subjects, return_inverse=True)[1]
+    sums, counts = np.bincount(owners, values), np.bincount(owners)
+    drawn = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
+    means = sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1)
+    return Estimate(float(values.mean()), *np.quantile(means, [0.025, 0.975]).tolist())
+
+
+def summarise(results: Sequence[Result], baseline: str) -> list[Summary]:
+    groups: dict[tuple[str, str, str, str], dict[str, Result]] = defaultdict(dict)
+    for result in results:
+        groups[result.cohort, result.measure, result.condition, result.method][result.case] = result
+    summaries = []
+    for key in _grouped(list(groups)):
+        group = groups[key]
+        values, subjects = np.array([r.value for r in group.values()]), np.array([r.subject for r in group.values()])
+        tested = np.array([result.fold == TEST_FOLD for result in group.values()])
+        peers = groups.get((*key[:3], baseline), group)
+        paired = peers is not group and peers.keys() == group.keys()
+        summaries.append(
+            Summary(
+                *key,
+                len(values),
+                len(set(subjects)),
+                float(values.std()),
+                float(np.median(values)),
+                estimate(values, subjects),
+                estimate(values[tested], subjects[tested]) if tested.any() else None,
+                estimate(values - [peers[case].value for case in group], subjects) if paired else None,
+            )
+        )
+    return summaries
+
+
+def _grouped(keys: list[tuple[str, str, str, str]]) -> list[tuple[str, str, str, str]]:
+    """The keys by cohort, then measure, then condition, each in the order of its first mention."""
+    first = {key[:depth]: place for place, key in reversed(list(enumerate(keys))) for depth in (1, 2, 3)}
+    return sorted(keys, key=lambda key: [first[key[:depth]] for depth in (1, 2, 3)])
+
+
+def as_text(summaries: Sequence[Summary], baseline: str) -> str:
+    lines, heading = [], None
+    widths = [max(len(getattr(one, name)) for one in summaries) for name in ("condition", "method")]
+    for one in summaries:
+        if heading != (heading := f"{one.cohort}: {one.measure}"):
+            columns = (
+                f"{'cases':>{sum(widths) + 11}}  {'mean (95% interval)':30}{f'fold {TEST_FOLD}':30}less {baseline}"
+            )
+            lines += ["", heading, columns]
+        figures = "".join(f"{figure or ''!s:30}" for figure in (one.overall, one.test_fold, one.difference))
+        lines.append(f"  {one.condition:{widths[0]}}  {one.method:{widths[1]}}  {one.n_cases:5}  {figures}".rstrip())
+    return "\n".join(lines[1:])
