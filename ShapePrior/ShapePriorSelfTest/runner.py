@@ -3,6 +3,7 @@
 import sys
 import traceback
 import unittest
+from collections.abc import Sequence
 from typing import Any
 
 import slicer
@@ -11,12 +12,12 @@ from .flow import Flow
 from .hard_cases import HardCases
 
 
-def run_all(pattern: str = "") -> None:
+def run_all(pattern: str = "", cases: Sequence[type[unittest.TestCase]] = (Flow, HardCases)) -> None:
     """Run the cases whose names hold `pattern`. Raises AssertionError unless all pass."""
     assert slicer.util.mainWindow(), "The self-test clicks in the views: start Slicer with its main window."
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{pattern}*"]
-    suite = unittest.TestSuite(map(loader.loadTestsFromTestCase, (Flow, HardCases)))
+    suite = unittest.TestSuite(map(loader.loadTestsFromTestCase, cases))
     # Exceptions in Qt slots and VTK observers are printed, and never reach the test that caused them.
     uncaught: list[str] = []
 
