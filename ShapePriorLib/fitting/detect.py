@@ -97,7 +97,7 @@ def _peaks(
     require(
         window is None or window[0] > -0.1 * (window[1] - window[0]) or coarse.array.min() < 0,
         "Nothing was found: this prior needs CT in Hounsfield units, and the scan has no negative values. Choose the "
-        "original CT, or place the landmarks by hand.",
+        "original CT, or another prior.",
     )
     views = []
     for frame, lattice in zip(frames, lattices, strict=True):

@@ -5,8 +5,11 @@ import numpy as np
 from ..appearance.boundary import BoundaryModel
 from ..appearance.detector_scan import shrink
 from ..geometry.arrays import Array, length
+from ..geometry.mesh import Mesh
+from ..geometry.nearest import heights
 from ..geometry.volume import Volume
 from ..prior import Prior
+from ..priors.clicks import ClickModel
 from ..priors.methods import METHODS
 from ..steps import Steps, spanning
 from .candidates import Candidate
@@ -39,9 +42,14 @@ def verify(candidate: Candidate, volume: Volume, prior: Prior, boundary: Boundar
             return {}
         yield 0.2 + 0.8 * done / (len(_STEPS) + 1)
         mesh, shape = advance(mesh, votes, start.inference.regularise, step, unit_mm=start.unit_mm)
-    # The shape model's landmarks lie on its own surface: carry them along to the refined one.
-    vertices, points = shape[: atlas.n_vertices], shape[atlas.n_vertices :]
-    nearest = length(points[:, None] - vertices).argmin(axis=1)
-    points = frame.to_ras(points + (mesh.points - vertices)[nearest])
+    points = frame.to_ras(_landmarks_on(mesh, shape, atlas.click_model))
     sound = support >= _LEAST_SUPPORT and volume.contains(points).mean() >= 0.5
     return dict(zip(names, points, strict=True)) if sound else {}
+
+
+def _landmarks_on(mesh: Mesh, shape: Array, click_model: ClickModel) -> Array:
+    """The shape's landmarks, carried along to its refined mesh, and set on the surface where a click would be."""
+    vertices, points = np.split(shape, [len(mesh.points)])
+    points = points + (mesh.points - vertices)[length(points[:, None] - vertices).argmin(axis=1)]
+    above, normals = heights(mesh, points)
+    return points + (click_model.on_surface * (click_model.height_mm - above))[:, None] * normals
