@@ -7,41 +7,17 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import qt
 import slicer
 
 sys.path.append(str(Path(__file__).parent))
 
 from launch import run_and_exit
+from pictures import begin, shoot
 
 import ShapePriorLib as sp
 from ShapePriorLib.demo import demo_landmarks
 from ShapePriorPanel import views
-from ShapePriorSelfTest.user import User, pause, pick, press
-
-FOLDER = Path(__file__).resolve().parents[2] / "Screenshots"
-
-
-def shoot(name):
-    for view in slicer.app.layoutManager().sliceViewNames():
-        slicer.app.layoutManager().sliceWidget(view).interactorStyle().GetInteractor().LeaveEvent()
-    pause(0.5)
-    slicer.util.forceRenderAllViews()
-    assert slicer.util.mainWindow().grab().save(str(FOLDER / f"{name}.png"))
-
-
-def begin():
-    user, window = User(), slicer.util.mainWindow()
-    slicer.util.setDataProbeVisible(False)
-    slicer.util.setApplicationLogoVisible(False)
-    slicer.util.setStatusBarVisible(False)
-    window.resizeDocks([slicer.util.findChild(window, "PanelDockWidget")], [460], qt.Qt.Horizontal)
-    view = slicer.app.layoutManager().threeDWidget(0).mrmlViewNode()
-    view.SetBoxVisible(False)
-    view.SetAxisLabelsVisible(False)
-    view.SetOrientationMarkerType(view.OrientationMarkerTypeAxes)
-    pause(0.3)
-    return user
+from ShapePriorSelfTest.user import pick, press
 
 
 def look_from(direction):
