@@ -92,9 +92,8 @@ def _patches(grid: Grid, centres: Array, step_mm: float, rng: np.random.Generato
 
     Decoys stand in for the rest of the body, which a crop lacks: the same tissue turned over, reversed or as noise.
     """
-    count, dimension = centres.shape
-    kind: Array = rng.random(count)
-    draws = rng.standard_normal((3, count, dimension, dimension))
+    count, dimension = len(centres), centres.shape[1]
+    kind, draws = rng.random(count), rng.standard_normal((3, count, dimension, dimension))
     skew = _TILT_RADIANS * (draws[0] - draws[0].transpose(0, 2, 1)) / (4 - dimension)
     axes = np.eye(dimension) + skew + skew @ skew / 2 + 0.04 * draws[1]
     turned = kind < 0.24
