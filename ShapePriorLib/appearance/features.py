@@ -20,12 +20,13 @@ _PLACE_LEVEL = 1
 @cache
 def patch_offsets(dimension: int, level: int) -> Array:
     """`(p, d)` offsets along the normal and the tangents, in units of the level's spacing."""
+    across: list[tuple[float, ...]]
     if dimension == 2:
         across = [(step,) for step in (0, -3, -1.5, 1.5, 3)]
     elif level == 0:
         across = list(product((0, -1.4, 1.4), repeat=2))
     else:
-        arms = [(1.3, 1.3), (-1.3, 1.3)] if level == 1 else [(1.6, 0), (0, 1.6)]
+        arms: list[tuple[float, float]] = [(1.3, 1.3), (-1.3, 1.3)] if level == 1 else [(1.6, 0), (0, 1.6)]
         across = [(0, 0), *arms, *[(-a, -b) for a, b in arms]]
     return np.array([(depth, *place) for depth in _DEPTHS for place in across])
 

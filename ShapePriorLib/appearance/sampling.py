@@ -51,7 +51,7 @@ class Grid:
 
     def contains(self, points: Array) -> Array:
         index = apply_affine(self.model_to_index, points)
-        return ((index > -1) & (index < self.array.shape)).all(axis=1)
+        return np.asarray(((index > -1) & (index < self.array.shape)).all(axis=1))
 
     def patches(self, centres: Array, axes: Array, offsets: Array) -> Array:
         """`(n, p)` values at `centres + offsets @ axes`, for `(n, d)` centres, `(n, a, d)` axes, `(p, a)` offsets."""

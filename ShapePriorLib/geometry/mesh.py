@@ -43,6 +43,10 @@ class Mesh:
     def moved_to(self, points: Array) -> "Mesh":
         return Mesh(points, self.topology)
 
+    def bare(self) -> "Mesh":
+        """The same mesh without its cached tables, which are five times its size. For one that is kept for long."""
+        return Mesh(self.points, Topology(self.cells, len(self.points)))
+
     def flipped(self) -> "Mesh":
         """The same mesh, wound the other way."""
         return Mesh(self.points, self.topology.flipped)

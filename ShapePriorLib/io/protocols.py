@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from ..errors import ShapePriorError
 from ..prior import Protocol
@@ -12,7 +13,7 @@ from .records import from_record, to_record
 
 def read_protocol(path: PathLike) -> Protocol:
     try:
-        return from_record(Protocol, json.loads(Path(path).read_bytes()), {}.__getitem__)
+        return from_record(Protocol, json.loads(Path(path).read_bytes()), dict[str, Any]().__getitem__)
     except (OSError, ValueError, RecursionError, ShapePriorError) as error:
         raise ShapePriorError(f"Cannot read the protocol {quoted(path)}. {error}") from None
 

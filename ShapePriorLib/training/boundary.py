@@ -70,7 +70,7 @@ def learn_boundary(
             for place, index in enumerate(chosen):
                 if found[place] is None:
                     episodes[index] = episode()
-            slopes = [sum(parts) for parts in zip(*filter(None, found), strict=True)]
+            slopes = [np.sum(parts, axis=0) for parts in zip(*filter(None, found), strict=True)]
             if slopes:
                 optimiser.step(slopes, _RATE * min((update + 1) / 20, 1, 1.3 * (1 - update / n_updates)))
     return BoundaryModel(network, regions, viewer.spacings_mm, window)

@@ -45,7 +45,7 @@ def correspond(
 
 
 def _register_all(template: Template, specimens: list[Specimen]) -> list[Array]:
-    return [template.register(specimen.surface, specimen.landmarks).points for specimen in specimens]
+    return [template.register(specimen.surface.bare(), specimen.landmarks).points for specimen in specimens]
 
 
 def share_vertices(specimens: list[Specimen]) -> list[Mesh] | None:

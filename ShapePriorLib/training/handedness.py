@@ -26,7 +26,8 @@ def handedness(surfaces: Sequence[Mesh]) -> Array:
 
 def _blurred(surface: Mesh) -> Array:
     """The centred, scaled surface's density on a coarse grid whose first axis runs from left to right."""
-    shares = surface.vertex_areas / surface.vertex_areas.sum()
+    areas = surface.bare().vertex_areas
+    shares = areas / areas.sum()
     points = surface.points - shares @ surface.points
     points /= np.sqrt(shares @ (points**2).sum(axis=1))
     grid = np.array(list(product(np.linspace(-1.5, 1.5, 7), repeat=surface.dimension)))

@@ -6,7 +6,7 @@ from .specimens import Specimen
 
 
 def _surface_size(specimens: list[Specimen]) -> float:
-    return float(np.median([specimen.surface.vertex_areas.sum() for specimen in specimens]))
+    return float(np.median([one.surface.bare().vertex_areas.sum() for one in specimens[:: len(specimens) // 40 + 1]]))
 
 
 def detail_mm(specimens: list[Specimen]) -> float:

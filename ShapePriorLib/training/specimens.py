@@ -131,7 +131,7 @@ def _open(case: Case, protocol: Protocol, names: tuple[str, ...], use_files: boo
             image = _summarise(read_volume(case.image), frame.mesh_to_ras(surface))
         except ShapePriorError as error:
             notes.append(f"teaches shape only, because its image cannot be used: {error}")
-    return Specimen(case, frame, surface, spacing_mm, landmarks, clicks, image, tuple(notes))
+    return Specimen(case, frame, surface.bare(), spacing_mm, landmarks, clicks, image, tuple(notes))
 
 
 def _mean_spacing(volume: Volume) -> float:

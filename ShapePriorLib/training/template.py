@@ -24,7 +24,7 @@ def make_template(specimens: list[Specimen], n_points: int, rng: np.random.Gener
     usual = [specimen for specimen in specimens if _n_openings(specimen.surface) == openings]
     chosen = [usual[index] for index in rng.permutation(len(usual))[:_MOST_CASES]]
     poses = _poses(chosen)
-    surfaces = [s.surface.moved_to(pose(s.surface.points)) for s, pose in zip(chosen, poses, strict=True)]
+    surfaces = [s.surface.bare().moved_to(pose(s.surface.points)) for s, pose in zip(chosen, poses, strict=True)]
     landmarks = np.array([pose(s.landmarks) for s, pose in zip(chosen, poses, strict=True)])
     central = int(((landmarks - landmarks.mean(axis=0)) ** 2).sum(axis=(1, 2)).argmin())
     rough = surfaces[central] if openings else _average_solid(surfaces)

@@ -50,7 +50,7 @@ class Trial:
 
     def band_ratios(self, fit: Fit, count: int = 500) -> Array:
         """At points spread evenly over the true surface: their distance from the fit, over its uncertainty there."""
-        surface = self.specimen.surface
+        surface = self.specimen.surface.bare()
         areas = np.cumsum(surface.vertex_areas)
         points = self.specimen.frame.to_ras(
             surface.points[np.searchsorted(areas, (np.arange(count) + 0.5) / count * areas[-1])]
