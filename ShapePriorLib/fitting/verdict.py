@@ -1,6 +1,7 @@
 """Whether a fit deserves to be believed."""
 
 from dataclasses import dataclass
+from math import log
 
 from scipy.special import chdtri
 
@@ -8,6 +9,7 @@ from ..prior import Prior
 from .start import Start
 
 _LEAST_SUPPORT = 0.5
+_MOST_SCALE_SPREADS = 5.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ def judge(prior: Prior, start: Start, support: float | None, outliers: tuple[str
     protocol, reasons = prior.protocol, []
     if not shape_is_plausible(start) or len(outliers) > max(len(start.placed.indices) / 3, 1):
         reasons.append(f"The landmarks are not arranged like those of any {protocol.name} that the prior knows.")
+    scale = start.screening.posterior.pose.scale
+    if start.placed.has_scale and abs(log(scale)) > _MOST_SCALE_SPREADS * prior.atlas.click_model.scale_spread:
+        reasons.append(f"The landmarks span {scale:.1f} times the size of the usual {protocol.name}.")
     if support is not None and support < _LEAST_SUPPORT:
         modality = f" in {protocol.modality}" if protocol.modality else ""
         reasons.append(f"The image under the outline does not look like the {protocol.name}{modality}.")

@@ -100,3 +100,9 @@ def test_a_saved_fit_comes_back_as_it_was(prior):
     again = from_json(to_json(fit), prior, case.volume)
     assert gap(fit, again) < 1e-3 and (again.side, again.finished, again.verdict) == (fit.side, True, fit.verdict)
     np.testing.assert_allclose(again.uncertainty_mm, fit.uncertainty_mm, atol=2e-3)
+
+
+@pytest.mark.parametrize(("scale", "supported"), [(0.45, False), (0.85, True), (1.2, True), (2.5, False)])
+def test_an_unheard_of_size_is_flagged_without_an_image(phantom_prior, scale, supported):
+    fit = sp.initialise({name: scale * point for name, point in phantom(100).landmarks.items()}, phantom_prior)
+    assert fit.verdict.supported == supported
