@@ -1,0 +1,36 @@
+"""One case into correspondence, beside coherent point drift."""
+
+import numpy as np
+import rustcpd
+from timing import beside, timed
+
+from ShapePriorLib.geometry.overlap import overlap
+from ShapePriorLib.geometry.procrustes import align
+from ShapePriorLib.geometry.remesh import remesh
+from ShapePriorLib.io.cohort import read_cohort
+from ShapePriorLib.prior import Protocol
+from ShapePriorLib.training.resolution import vertex_count
+from ShapePriorLib.training.specimens import open_cohort
+from ShapePriorLib.training.template import make_template
+from ShapePriorLib.training.trials import reference_mask
+
+
+def compare(template, specimen, rng):
+    """Times and Dice. The peer starts from the landmarks' alignment, and gets twice the template's points to match."""
+    ours, mesh = timed(lambda: template.register(specimen.surface, specimen.landmarks))
+    start = align(template.landmarks, specimen.landmarks)(template.mesh.points)
+    target = remesh(specimen.surface, 2 * len(start), rng).points
+    theirs, found = timed(lambda: rustcpd.register_deformable(target, start, normalize=True))
+    meshes, mask = (mesh, mesh.moved_to(np.asarray(found.points))), reference_mask(specimen)
+    return ours, theirs, *(overlap(specimen.frame.mesh_to_ras(one), mask).dice for one in meshes)
+
+
+def run(options, folder):
+    for name, count, target in (("hippocampus", 5, 20), ("liver", 1, 20)):
+        rng = np.random.default_rng(0)
+        specimens = open_cohort(read_cohort(options.data / name / "cohort.csv")[-15:], Protocol(name)).specimens
+        template = make_template(specimens[count:], vertex_count(specimens), rng)
+        template.register(specimens[-1].surface, specimens[-1].landmarks)
+        ours, theirs, *dice = np.mean([compare(template, one, rng) for one in specimens[:count]], axis=0)
+        notes = [f" (Dice {value:.3f})" for value in dice]
+        yield beside(f"Correspondence, one {name}", ours, "rustcpd", theirs, target, *notes)
