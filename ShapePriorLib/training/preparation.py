@@ -143,7 +143,7 @@ def _where(cases: list[Corresponded], chosen: Collection[bool]) -> list[Correspo
 
 
 def _row(case: Case) -> CaseReview:
-    image, segmentation = (path and str(path.absolute()) for path in (case.image, case.segmentation))
+    image, segmentation = (str(path.absolute()) if path else None for path in (case.image, case.segmentation))
     return CaseReview(case.name, USED, side=case.side, image=image, segmentation=segmentation, label=case.label)
 
 

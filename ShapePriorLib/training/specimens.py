@@ -12,7 +12,6 @@ from ..fitting.naming import match_landmarks, simplified
 from ..geometry.arrays import Array, radius
 from ..geometry.frame import Frame
 from ..geometry.mesh import Mesh
-from ..geometry.nearest import distances
 from ..geometry.volume import Volume
 from ..io.cohort import Case
 from ..io.landmarks import read_landmarks
@@ -22,6 +21,7 @@ from ..prior import Landmark, Protocol
 from ..progress import Progress, counted, silent
 from .extremes import extreme_landmarks, extreme_points
 from .failures import FAILURES, described
+from .misfits import check_near, misfits
 from .sources import uses_landmark_files
 from .surface import surface_of_mask, surface_of_mesh
 
@@ -73,7 +73,7 @@ def open_cohort(cases: Sequence[Case], protocol: Protocol, progress: Progress = 
     if not specimens:
         reasons = [f" {name}: {reason}" for name, reason in left_out.items()]
         raise ShapePriorError(f"None of the {len(cases)} cases can be used.{''.join(reasons[:1])}")
-    left_out |= _misfits(specimens, names)
+    left_out |= misfits(specimens, names)
     specimens = [specimen for specimen in specimens if specimen.case.name not in left_out]
     if not use_files:
         standard = extreme_landmarks(specimens[0].surface.dimension, protocol.paired and protocol.side)
@@ -124,7 +124,7 @@ def _open(case: Case, protocol: Protocol, names: tuple[str, ...], use_files: boo
         landmarks = _read_points(case, "landmarks", names, frame)
         missing = [name for name, point in zip(names, landmarks, strict=True) if np.isnan(point).any()]
         require(not missing, f"Its landmark file lacks {', '.join(missing)}.")
-        _check_near(surface, landmarks, frame, names)
+        check_near(surface, landmarks, frame, names)
         clicks = _read_points(case, "clicks", names, frame) if case.clicks else None
     if case.image:
         try:
@@ -143,16 +143,6 @@ def _read_points(case: Case, column: str, names: tuple[str, ...], frame: Frame) 
     return frame.to_model(np.array([found.get(name, np.full(3, np.nan)) for name in names]))
 
 
-def _check_near(surface: Mesh, landmarks: Array, frame: Frame, names: tuple[str, ...]) -> None:
-    gaps, size = distances(surface, landmarks), radius(surface.points)
-    swapped = distances(surface, frame.to_model(frame.to_ras(landmarks) * [-1, -1, 1]))
-    require(
-        gaps.mean() < 0.1 * size or swapped.mean() > 0.3 * gaps.mean(),
-        "Its landmarks fit the surface only with RAS and LPS swapped. Correct the file's coordinate system.",
-    )
-    require(gaps.max() < 1.5 * size, f"Its landmark {names[gaps.argmax()]!r} is {gaps.max():.0f} mm from the surface.")
-
-
 def _summarise(volume: Volume, surface: Mesh) -> ImageSummary:
     require(volume.dimension == surface.dimension, f"it has {volume.dimension} dimensions, not {surface.dimension}.")
     require(volume.contains(surface.points).mean() > 0.5, "most of the segmentation lies outside it.")
@@ -161,25 +151,3 @@ def _summarise(volume: Volume, surface: Mesh) -> ImageSummary:
     values = values[np.isfinite(values)]
     require(values.size and np.ptp(values) > 0, "it is blank around the organ.")
     return ImageSummary(_mean_spacing(volume), *np.quantile(values, [0.005, 0.5, 0.995]).tolist())
-
-
-def _misfits(specimens: list[Specimen], names: tuple[str, ...]) -> dict[str, str]:
-    """Cases that are not of the same kind as the rest, or whose landmarks are much further from the surface."""
-    dimension = Counter(specimen.surface.dimension for specimen in specimens).most_common(1)[0][0]
-    reasons = {
-        s.case.name: f"It is not {dimension}D, as the others are."
-        for s in specimens
-        if s.surface.dimension != dimension
-    }
-    alike = [specimen for specimen in specimens if specimen.surface.dimension == dimension]
-    sizes = np.array([radius(specimen.surface.points) for specimen in alike])
-    gaps = np.array([distances(specimen.surface, specimen.landmarks) for specimen in alike])
-    usual = np.median(gaps, axis=0)
-    limits = usual + 8 * np.median(np.abs(gaps - usual), axis=0) + 0.25 * np.median(sizes)
-    for specimen, ratio, gap in zip(alike, sizes / np.median(sizes), gaps, strict=True):
-        if not 1 / 3 < ratio < 3:
-            reasons[specimen.case.name] = f"It is {ratio:.2g} times the usual size. Check its spacing and its label."
-        elif names and (gap > limits).any():
-            worst = int((gap - limits).argmax())
-            reasons[specimen.case.name] = f"Its landmark {names[worst]!r} is {gap[worst]:.0f} mm from the surface."
-    return reasons

@@ -1,0 +1,47 @@
+"""Cases that do not belong: landmarks away from their surface, or an organ unlike the rest."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import require
+from ..geometry.arrays import Array, radius
+from ..geometry.frame import Frame
+from ..geometry.mesh import Mesh
+from ..geometry.nearest import distances
+
+if TYPE_CHECKING:
+    from .specimens import Specimen
+
+
+def check_near(surface: Mesh, landmarks: Array, frame: Frame, names: tuple[str, ...]) -> None:
+    gaps, size = distances(surface, landmarks), radius(surface.points)
+    swapped = distances(surface, frame.to_model(frame.to_ras(landmarks) * [-1, -1, 1]))
+    require(
+        gaps.mean() < 0.1 * size or swapped.mean() > 0.3 * gaps.mean(),
+        "Its landmarks fit the surface only with RAS and LPS swapped. Correct the file's coordinate system.",
+    )
+    require(gaps.max() < 1.5 * size, f"Its landmark {names[gaps.argmax()]!r} is {gaps.max():.0f} mm from the surface.")
+
+
+def misfits(specimens: list["Specimen"], names: tuple[str, ...]) -> dict[str, str]:
+    """Cases that are not of the same kind as the rest, or whose landmarks are much further from the surface."""
+    dimension = Counter(specimen.surface.dimension for specimen in specimens).most_common(1)[0][0]
+    reasons = {
+        s.case.name: f"It is not {dimension}D, as the others are."
+        for s in specimens
+        if s.surface.dimension != dimension
+    }
+    alike = [specimen for specimen in specimens if specimen.surface.dimension == dimension]
+    sizes = np.array([radius(specimen.surface.points) for specimen in alike])
+    gaps = np.array([distances(specimen.surface, specimen.landmarks) for specimen in alike])
+    usual = np.median(gaps, axis=0)
+    limits = usual + 8 * np.median(np.abs(gaps - usual), axis=0) + 0.25 * np.median(sizes)
+    for specimen, ratio, gap in zip(alike, sizes / np.median(sizes), gaps, strict=True):
+        if not 1 / 3 < ratio < 3:
+            reasons[specimen.case.name] = f"It is {ratio:.2g} times the usual size. Check its spacing and its label."
+        elif names and (gap > limits).any():
+            worst = int((gap - limits).argmax())
+            reasons[specimen.case.name] = f"Its landmark {names[worst]!r} is {gap[worst]:.0f} mm from the surface."
+    return reasons
