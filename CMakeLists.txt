@@ -30,6 +30,7 @@ endfunction()
 shapeprior_install(ShapePriorLib SCRIPTS "ShapePriorLib/*.py" RESOURCES "ShapePriorLib/data/*")
 
 add_subdirectory(ShapePrior)
+add_subdirectory(ShapePriorTrainer)
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})
 include(${Slicer_EXTENSION_CPACK})

@@ -1,0 +1,99 @@
+"""Widgets that several of the module's sections use."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import qt
+
+from ShapePriorPanel.section import Section
+from ShapePriorPanel.widgets import plain_label, set_tooltip, signals_blocked
+from ShapePriorTrainerScene.bench import Bench
+
+from .stage import Stage
+
+
+class BenchSection(Section):
+    """A section whose actions are handed the `Bench`."""
+
+    def __init__(self, title: str, stage: Stage, on_change: Callable[[], None]) -> None:
+        session: Any = stage.bench
+        super().__init__(title, session, on_change)
+        self.stage = stage
+        self.bench: Bench = stage.bench
+
+
+def table(headers: Sequence[str], n_rows: int) -> Any:
+    """A table that is about so many rows high, selects whole rows and cannot be edited."""
+    widget = qt.QTableWidget(0, len(headers))
+    widget.setHorizontalHeaderLabels(list(headers))
+    widget.horizontalHeader().setStretchLastSection(True)
+    widget.horizontalHeader().setResizeContentsPrecision(20)
+    widget.verticalHeader().hide()
+    widget.verticalHeader().setDefaultSectionSize(widget.fontMetrics().height() + 6)
+    widget.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
+    widget.setSelectionMode(qt.QAbstractItemView.SingleSelection)
+    widget.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
+    widget.setWordWrap(False)
+    widget.setFixedHeight((n_rows + 1.5) * widget.verticalHeader().defaultSectionSize)
+    return widget
+
+
+def fill(widget: Any, rows: Sequence[Sequence[str]]) -> None:
+    with signals_blocked(widget):
+        widget.setRowCount(len(rows))
+        for row, texts in enumerate(rows):
+            for column, text in enumerate(texts):
+                widget.setItem(row, column, qt.QTableWidgetItem(text))
+    for column in range(widget.columnCount - 1):
+        widget.resizeColumnToContents(column)
+
+
+def line(placeholder: str, tooltip: str, on_edited: Callable[[], Any]) -> Any:
+    widget = qt.QLineEdit()
+    widget.placeholderText = placeholder
+    set_tooltip(widget, tooltip)
+    widget.connect("editingFinished()", on_edited)
+    return widget
+
+
+class PathField:
+    """A line for a path, and a button that opens `dialog` with the present one."""
+
+    def __init__(
+        self, placeholder: str, tooltip: str, dialog: Callable[[str], str], on_edited: Callable[[], Any]
+    ) -> None:
+        self.line = line(placeholder, tooltip, on_edited)
+        self.browse = qt.QToolButton()
+        self.browse.text = "…"
+        self.browse.connect("clicked()", self._browse)
+        self.widget = qt.QWidget()
+        layout = qt.QHBoxLayout(self.widget)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.line)
+        layout.addWidget(self.browse)
+        self._dialog, self._on_edited = dialog, on_edited
+
+    def _browse(self) -> None:
+        if path := self._dialog(self.line.text):
+            self.line.text = path
+            self._on_edited()
+
+
+def note() -> Any:
+    label = plain_label()
+    label.textInteractionFlags = qt.Qt.TextSelectableByMouse
+    return label
+
+
+def say(label: Any, text: str) -> None:
+    label.text = text
+    label.visible = bool(text)
+
+
+def agrees(question: str, action: str) -> bool:
+    """Ask before something that cannot be taken back. Enter and Escape both decline."""
+    box = qt.QMessageBox(qt.QMessageBox.Question, "ShapePrior", question, qt.QMessageBox.Ok | qt.QMessageBox.Cancel)
+    box.setTextFormat(qt.Qt.PlainText)
+    box.button(qt.QMessageBox.Ok).text = action
+    box.setDefaultButton(qt.QMessageBox.Cancel)
+    return bool(box.exec_() == qt.QMessageBox.Ok)

@@ -1,0 +1,93 @@
+"""A training study's state: what is asked for, what is known of the cases, and what has been made."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ShapePriorLib.errors import ShapePriorError, require
+from ShapePriorLib.io.pairing import Pairing
+from ShapePriorLib.io.prior_file import load_prior
+from ShapePriorLib.prior import Prior
+from ShapePriorLib.training.carrying import read_mean_landmarks, write_mean_landmarks
+from ShapePriorLib.training.review import EXCLUDED, Review, load_review
+from ShapePriorLib.training.sources import uses_landmark_files
+from ShapePriorScene.coordinates import Scene
+
+from .case_view import CaseView
+from .gallery import Gallery
+from .mean_points import MeanPoints
+from .run import Run
+from .study import Source, Study
+
+
+class Bench:
+    """`step` is the study as it stands. `trained` is the study that gave `prior`, which may since have changed."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.step = Study()
+        self.pairing = Pairing([], [])
+        self.review: Review | None = None
+        self.run: Run | None = None
+        self.trained: Study | None = None
+        self.prior: Prior | None = None
+        self.gallery = Gallery(scene)
+        self.points = MeanPoints(self.gallery)
+        self.case_view = CaseView(scene)
+
+    @property
+    def has_landmark_files(self) -> bool:
+        return uses_landmark_files(self.pairing.cases)
+
+    def change(self, **values: Any) -> None:
+        self.step = replace(self.step, **values)
+
+    def choose_source(self, source: Source) -> None:
+        """Pair the files. What was decided about other cases is dropped, though placed landmarks stay in the scene."""
+        before, self.pairing, self.review = self.pairing, Pairing([], []), None
+        self.change(source=source)
+        self.pairing = source.pairing()
+        if [case.segmentation for case in before.cases] != [case.segmentation for case in self.pairing.cases]:
+            self.change(excluded=frozenset(), own_landmarks=False)
+
+    def resume(self) -> None:
+        """Take up the exclusions and landmarks that an earlier run on these cases left in the work folder."""
+        review = load_review(self.step.work_folder) if self.step.output and self.review is None else None
+        listed = [(case.name, case.segmentation and str(case.segmentation), case.label) for case in self.pairing.cases]
+        if review is None or listed != [(case.name, case.segmentation, case.label) for case in review.cases]:
+            return
+        self.review = review
+        self.change(excluded=self.step.excluded | {case.name for case in review.with_status(EXCLUDED)})
+        if self.step.placed_file.is_file() and not self.points.rows():
+            self.points.restore(read_mean_landmarks(self.step.placed_file))
+            self.change(own_landmarks=review.landmark_names == tuple(name for name, _ in self.points.rows()))
+
+    def set_used(self, name: str, used: bool) -> None:
+        self.change(excluded=self.step.excluded - {name} if used else self.step.excluded | {name})
+
+    def would_replace(self) -> Path | None:
+        """The file that training would replace, unless this study wrote it."""
+        path = self.step.prior_file
+        own = self.trained is not None and (self.trained.prior_file, self.trained.source) == (path, self.step.source)
+        return path if path.exists() and not own else None
+
+    def begin(self, check_only: bool) -> list[str]:
+        """The arguments of `shapeprior` for a new run."""
+        require(self.pairing.cases, "Choose a folder of segmentations, or a cohort table.")
+        if self.step.source.pairing() != self.pairing:
+            excluded, own_landmarks = self.step.excluded, self.step.own_landmarks
+            self.choose_source(self.step.source)
+            self.change(excluded=excluded & {case.name for case in self.pairing.cases}, own_landmarks=own_landmarks)
+            raise ShapePriorError("The files have changed since they were listed. Read the new list, then go on.")
+        arguments = self.step.arguments(check_only)
+        if self.step.own_landmarks and not check_only:
+            write_mean_landmarks(self.points.read(), self.step.placed_file)
+        self.run = Run(self.step, check_only)
+        return arguments
+
+    def take(self, event: str) -> None:
+        """Load what the running process says it has written."""
+        assert self.run is not None
+        if event == "reviewed":
+            self.review = load_review(self.run.study.work_folder)
+        elif event == "saved":
+            self.prior, self.trained = load_prior(self.run.study.prior_file), self.run.study

@@ -1,0 +1,63 @@
+"""Following a `shapeprior train --json` that runs in another process."""
+
+import json
+from dataclasses import dataclass, field
+from importlib.metadata import PackageNotFoundError, version
+
+from packaging.requirements import Requirement
+
+from .study import Study
+
+# What training needs beyond Slicer's own packages.
+REQUIREMENTS = ["scikit-learn>=1.5", "joblib>=1.4", "threadpoolctl>=3.1"]
+_ERROR = "shapeprior: error: "
+_SETTLING_SECONDS = 4.0
+
+
+def missing_requirements() -> list[str]:
+    return [text for text in REQUIREMENTS if not _is_met(Requirement(text))]
+
+
+def _is_met(requirement: Requirement) -> bool:
+    try:
+        return requirement.specifier.contains(version(requirement.name), prereleases=True)
+    except PackageNotFoundError:
+        return False
+
+
+@dataclass
+class Run:
+    """The state of a run of `study`, from what its process has printed so far."""
+
+    study: Study
+    check_only: bool
+    stage: str = ""
+    done: float = 0.0
+    _history: list[tuple[float, float]] = field(default_factory=list)
+    _partial: bytes = b""
+
+    def read(self, output: bytes, seconds: float) -> list[str]:
+        """Take in more output at a moment of a steady clock. Returns the names of the events that it completes."""
+        *lines, self._partial = (self._partial + output).split(b"\n")
+        # ITK and VTK print warnings of their own.
+        events = [json.loads(line) for line in lines if line.startswith(b'{"event"')]
+        for event in events:
+            if event["event"] == "progress":
+                self.stage, self.done = event["stage"], event["done"]
+                self._history.append((seconds, self.done))
+        return [event["event"] for event in events]
+
+    @property
+    def seconds_left(self) -> float | None:
+        """By the pace of the later half of the run, since steps that are reused pass in no time at its start."""
+        later = self._history[len(self._history) // 2 :]
+        if not later or later[-1][0] - self._history[0][0] < _SETTLING_SECONDS or self.done <= later[0][1]:
+            return None
+        return (1 - self.done) * (later[-1][0] - later[0][0]) / (self.done - later[0][1])
+
+
+def reason_in(errors: str) -> str:
+    """Why a process failed: the command's own message if it gave one, or else the last thing that it said."""
+    lines = [line.strip() for line in errors.splitlines() if line.strip()]
+    own = [line.removeprefix(_ERROR) for line in lines if line.startswith(_ERROR)]
+    return (own or lines or [""])[-1]

@@ -1,0 +1,6 @@
+"""The self-test, which drives the real panel in desktop Slicer."""
+
+from .inspecting import Inspecting
+from .training import Training
+
+CASES = Training, Inspecting

@@ -1,0 +1,104 @@
+"""Training through the panel."""
+
+import tempfile
+import unittest
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import slicer
+
+from ShapePriorLib.io.prior_file import load_prior
+from ShapePriorSelfTest.user import pause, pick, press, wait_until
+from ShapePriorTrainerScene import run
+
+from .researcher import Researcher, answering, click_cell, type_into, write_cases
+
+
+class Training(unittest.TestCase):
+    def setUp(self) -> None:
+        slicer.mrmlScene.Clear()
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(" é", ignore_cleanup_errors=True)))
+        self.output = self.folder / "bean.shapeprior"
+        write_cases(self.folder, 9)
+        self.user = Researcher()
+        self.panel, self.bench = self.user.panel, self.user.bench
+        self.panel.running.effort.value = 0.05
+
+    def test_from_folders_to_a_prior_with_own_landmarks(self) -> None:
+        user, panel = self.user, self.panel
+        (self.folder / "labels" / "case9_seg.nrrd").write_text("not an image")
+        user.choose(self.folder, "bean")
+        assert panel.cases.summary.text == "10 cases from 10 subjects, 9 with images."
+        assert [panel.cases.pairs.item(1, column).text() for column in range(2)] == ["case0_seg.nrrd", "case0.nrrd"]
+
+        user.run(panel.quality.check)
+        assert panel.quality.table.item(0, 4).text().startswith("Left out")
+        assert not self.output.exists()
+        click_cell(panel.quality.table, user.row_of("case2_seg"), 1)
+        shown = slicer.app.layoutManager().sliceWidget("Red").sliceLogic().GetBackgroundLayer().GetVolumeNode()
+        assert shown.GetName() == "case2_seg"
+        click_cell(panel.quality.table, user.row_of("case4_seg"), 0)
+        assert self.bench.step.excluded == {"case4_seg"}
+
+        pick(panel.landmarks.kind, "My own, placed on the mean shape")
+        press(panel.running.train)
+        assert "at least three" in panel.running.error.label.text
+        press(panel.landmarks.place)
+        for point in (wanted := user.facing_points(4)):
+            user.click_mean(point)
+        press(panel.landmarks.place)
+        assert np.abs(self.bench.points.read().points - wanted).max() < 1
+        panel.landmarks.table.item(0, 0).setText("tip")
+        panel.landmarks.table.item(0, 1).setText("The <b>front</b> end.")
+
+        matched = (self.folder / "bean.work" / "meshes.npz").stat().st_mtime_ns
+        user.run(panel.running.train)
+        prior = load_prior(self.output)
+        assert (self.folder / "bean.work" / "meshes.npz").stat().st_mtime_ns == matched
+        assert prior.card.n_cases == 8 and prior.card.accuracy
+        assert (prior.protocol.landmarks[0].name, prior.protocol.landmarks[0].instruction) == (
+            "tip",
+            "The <b>front</b> end.",
+        )
+        press(panel.running.inspect)
+        assert panel.model.prior.protocol.name == "bean"
+        panel.widget.currentIndex = 0
+        press(panel.running.use)
+        assert slicer.util.getModuleWidget("ShapePrior").panel.session.step.prior.protocol.name == "bean"
+
+    def test_an_earlier_prior_outlives_declining_and_cancelling(self) -> None:
+        running = self.panel.running
+        self.output.write_text("earlier")
+        self.user.choose(self.folder, "bean")
+        running.effort.value = 10
+        with answering(False) as questions:
+            press(running.train)
+        assert "exists" in questions[0] and self.bench.run is None
+        with answering(True):
+            press(running.train)
+        wait_until(lambda: self.bench.run is None or " left." in running.status.text, 600)
+        press(running.cancel)
+        wait_until(lambda: self.bench.run is None, 10)
+        pause(2)
+        assert running.status.text == "Cancelled." and not running.error.label.text
+        assert self.output.read_text() == "earlier"
+
+    def test_nothing_is_installed_without_consent(self) -> None:
+        self.user.choose(self.folder, "bean")
+        with patch.object(run, "REQUIREMENTS", ["scikit-learn>=999"]), answering(False) as questions:
+            press(self.panel.quality.check)
+        assert "scikit-learn" in questions[0]
+        assert self.bench.run is None and not self.panel.running.process.id
+
+    def test_mistakes_are_named_in_the_panel(self) -> None:
+        cases = self.panel.cases
+        self.user.choose(self.folder, "bean")
+        type_into(cases.segmentations.line, self.folder / "nowhere")
+        assert "Cannot open the folder" in cases.error.label.text and not self.panel.running.train.enabled
+        type_into(cases.segmentations.line, self.folder / "labels")
+        type_into(cases.label, "7")
+        press(self.panel.running.train)
+        wait_until(lambda: self.bench.run is None, 600)
+        assert "empty for the label '7'" in self.panel.running.error.label.text
+        type_into(cases.label, "")

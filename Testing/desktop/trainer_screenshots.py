@@ -1,0 +1,98 @@
+"""Takes the pictures of the trainer module in Screenshots/, on a screen of at least 1600 × 1000.
+
+Slicer --additional-module-paths ShapePrior ShapePriorTrainer \\
+    --python-script Testing/desktop/trainer_screenshots.py [CSV]
+
+Given the hippocampus cohort's table, it takes the pictures of training. Without one, it takes those of inspection.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+sys.path.append(str(Path(__file__).parent))
+
+from launch import run_and_exit
+from pictures import begin, shoot
+from thirty_cases import copy_thirty
+
+from ShapePriorLib.demo import demo_landmarks
+from ShapePriorSelfTest.user import pick, press, wait_until
+from ShapePriorTrainerSelfTest.researcher import Researcher, click_cell, type_into
+
+LANDMARKS = {
+    "head": "On top of the head, near its front.",
+    "tail": "On top of the tail, near its end.",
+    "lateral": "On the lateral edge of the body.",
+    "medial": "On the medial edge, behind the head.",
+}
+
+
+def training(table, folder):
+    copy_thirty(table, folder)
+    begin()
+    user = Researcher()
+    panel = user.panel
+    user.choose(folder, "hippocampus")
+    type_into(panel.cases.modality, "T1-weighted MRI")
+    shoot("train-cases")
+
+    user.run(panel.quality.check)
+    click_cell(panel.quality.table, 0, 1)
+    click_cell(panel.quality.table, 0, 0)
+    shoot("train-quality")
+
+    pick(panel.landmarks.kind, "My own, placed on the mean shape")
+    press(panel.landmarks.place)
+    mean = user.bench.review.mean
+    top = mean.points[mean.normals[:, 2] > 0.4]
+    for direction in (0, 1, 0), (0, -1, 0), (-1, 0, 0), (1, 0.5, 0):
+        user.click_mean(top[(top @ np.array(direction)).argmax()])
+    press(panel.landmarks.place)
+    for row, texts in enumerate(LANDMARKS.items()):
+        for column, text in enumerate(texts):
+            panel.landmarks.table.item(row, column).setText(text)
+    press(panel.running.train)
+    wait_until(lambda: user.bench.run.done > 0.3 and user.bench.run.seconds_left, 1800)
+    shoot("train-landmarks")
+    wait_until(lambda: user.bench.run is None, 1800)
+    pick(panel.landmarks.kind, "My own, placed on the mean shape")
+    panel.landmarks.box.collapsed = True
+    shoot("train-done")
+
+
+def inspection():
+    clinician = begin()
+    press(clinician.panel.inputs.demo)
+    clinician.place(demo_landmarks("left"))
+    clinician.run(clinician.panel.refining.refine)
+    panel = Researcher().panel
+    panel.widget.currentIndex = 1
+    pick(panel.model.choice, "Hippocampus")
+    panel.model.sliders[0].value = 20
+    shoot("inspect-modes")
+    for name, button in {
+        "samples": panel.model.samples,
+        "variability": panel.model.variability,
+        "curves": panel.model.curves,
+        "votes": panel.fit.votes,
+        "models": panel.fit.models,
+        "ssc": panel.fit.ssc,
+        "outlines": panel.fit.compare,
+    }.items():
+        press(button)
+        wait_until(lambda: panel.fit.job is None)
+        shoot(f"inspect-{name}")
+
+
+def main():
+    if not sys.argv[1:]:
+        inspection()
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        training(sys.argv[1], Path(folder))
+
+
+run_and_exit(main)
