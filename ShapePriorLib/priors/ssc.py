@@ -21,7 +21,6 @@ from .ssc_solver import solve_ssc
 _ERROR_PENALTY = 5.0
 # The L2 term, as a share of the one that would make the weights those of the PCA posterior.
 _RIDGE = 0.3
-_MOST_POSE_STEPS = 3
 _MESH_SPARSITY = 6.0
 _ALTERNATIONS = 2
 _MOST_ROWS = 500
@@ -37,7 +36,11 @@ class Composition:
 
 
 def compose_landmarks(
-    atlas: Atlas, clicks: Clicks, error_penalty: float = _ERROR_PENALTY, sparsity: float | None = None
+    atlas: Atlas,
+    clicks: Clicks,
+    error_penalty: float = _ERROR_PENALTY,
+    sparsity: float | None = None,
+    most_pose_steps: int = 3,
 ) -> Composition:
     """Equation 5 on the rows of the placed landmarks, whitened by their noise.
 
@@ -51,7 +54,7 @@ def compose_landmarks(
     dictionary = np.vstack([atoms, np.sqrt(_RIDGE * count) * np.eye(count)])
     lambda1 = (sparsity or atlas.sparsity) * np.sqrt(count) / 10
     weights, errors = None, np.zeros_like(clicks.points)
-    for _ in range(_MOST_POSE_STEPS):
+    for _ in range(most_pose_steps):
         # The pose step aligns y − e, and lets the shape vary as it does so: aligning to a fixed Dx converges slowly.
         pose = condition(atlas.landmark_model, replace(clicks, points=clicks.points - errors), atlas.click_model).pose
         offsets = np.r_[whiten @ (pose.inverse()(clicks.points) - atlas.mean[rows]).ravel(), np.zeros(count)]

@@ -67,7 +67,9 @@ def _draw(axes: Axes, summaries: Sequence[Summary], joined: bool) -> None:
         axes.errorbar(places, mean, spans, fmt=style, color=colour, markersize=4, linewidth=1, label=method)
     for band in () if joined else range(1, len(conditions), 2):
         axes.axvspan(band - 0.5, band + 0.5, color="0.95", zorder=0)
-    axes.set_xticks(range(len(conditions)), [fill(condition, 11) for condition in conditions])
+    axes.set_xticks(
+        range(len(conditions)), ["\n".join(fill(part, 11) for part in label.split(", ")) for label in conditions]
+    )
     axes.set_xlim(-0.5, len(conditions) - 0.5)
     axes.tick_params(labelsize=8)
     axes.grid(axis="y", color="0.88")

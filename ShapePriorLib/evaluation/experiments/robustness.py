@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,12 +13,26 @@ from ...priors.atlas import Atlas
 from ...priors.clicks import Clicks
 from ...priors.inference import Inference
 from ...priors.methods import METHODS
+from ...priors.ssc import compose_landmarks, compose_mesh
 from ...training.trials import reference_mask
 from ..datasets.low_dose import low_dose
 from .probe import DISTANCE, Probe, Reading, refined
 
+
+def _ssc_by_its_error_term(atlas: Atlas, clicks: Clicks) -> Inference:
+    """SSC at its best without the screening: every coordinate weighs the same, as in the paper, and λ2 is low."""
+    shape = compose_landmarks(_with_round_noise(atlas), clicks, error_penalty=1.5, most_pose_steps=20).shape
+    return Inference(shape, lambda vertices, precisions: compose_mesh(atlas, vertices, precisions).shape)
+
+
+@lru_cache(maxsize=1)
+def _with_round_noise(atlas: Atlas) -> Atlas:
+    variances = np.trace(atlas.click_model.noise, axis1=1, axis2=2)[:, None, None] / atlas.dimension
+    return replace(atlas, click_model=replace(atlas.click_model, noise=variances * np.eye(atlas.dimension)))
+
+
 _BASELINES = {name: METHODS[name] for name in ("procrustes", "sms", "ransac", "nearest", "tps", "ssc-no-errors")}
-_UNSCREENED = {"ssc-unscreened": replace(METHODS["ssc"], screened=False)}
+_UNSCREENED = {"ssc-unscreened": replace(METHODS["ssc"], infer=_ssc_by_its_error_term, screened=False)}
 _COMPARED = _BASELINES | _UNSCREENED | {name: METHODS[name] for name in ("ssc", "shapeforest")}
 # How many clicks are grossly wrong and how many are missing. The last is the paper's Figure 1.
 _FAULTS = {"clean": (0, 0), "1 missing": (0, 1), "1 wrong": (1, 0), "2 wrong, 1 missing": (2, 1)}
