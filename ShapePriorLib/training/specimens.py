@@ -21,7 +21,7 @@ from ..prior import Landmark, Protocol
 from ..progress import Progress, counted, silent
 from .extremes import extreme_landmarks, extreme_points
 from .failures import FAILURES, described
-from .misfits import check_near, misfits
+from .misfits import check_near, misfits, off_islands
 from .sources import uses_landmark_files
 from .surface import surface_of_mask, surface_of_mesh
 
@@ -124,6 +124,10 @@ def _open(case: Case, protocol: Protocol, names: tuple[str, ...], use_files: boo
         landmarks = _read_points(case, "landmarks", names, frame)
         missing = [name for name, point in zip(names, landmarks, strict=True) if np.isnan(point).any()]
         require(not missing, f"Its landmark file lacks {', '.join(missing)}.")
+        moved = off_islands(surface, landmarks, frame, source) if isinstance(source, Volume) else landmarks
+        if (moved != landmarks).any():
+            landmarks = moved
+            notes.append("a landmark on an island was moved to the surface")
         check_near(surface, landmarks, frame, names)
         clicks = _read_points(case, "clicks", names, frame) if case.clicks else None
     if case.image:

@@ -81,7 +81,7 @@ def _largest(mesh: Mesh, notes: list[str]) -> tuple[Mesh, list[str]]:
     main = parts[sizes.argmax()]
     if len(main.points) < len(mesh.points):
         holes, islands = -sizes[sizes < 0].sum() / sizes.max(), sizes[sizes > 0].sum() / sizes.max() - 1
-        found = [f"holes were filled ({holes:.1%})"] * bool(holes)
-        found += [f"islands were left out ({islands:.1%})"] * bool(islands > 0)
+        found = [f"holes were filled ({100 * holes:.2g}%)"] * bool(holes)
+        found += [f"islands were left out ({100 * islands:.2g}%)"] * bool(islands > 0)
         notes = notes + (found or ["specks were left out"])
     return main, notes

@@ -62,6 +62,23 @@ def test_bad_cases_are_named_and_the_rest_are_trained_on(shapes, tmp_path):
     assert all(float(row["dice"]) > 0.95 and row["folded_triangles"] == "0" for row in rows[: len(shapes)])
 
 
+def test_a_landmark_on_an_island_is_moved_to_the_surface(shapes, tmp_path):
+    one, index = phantom(0), np.array([21, 24, 30])
+    one.mask.array[20:23, 23:26, 29:32] = 1
+    write_volume(one.mask, tmp_path / "a.nrrd")
+    write_landmarks({**one.landmarks, "top": (one.mask.ijk_to_ras @ [*index, 1])[:3]}, tmp_path / "a.mrk.json")
+    first = replace(shapes[0], segmentation=tmp_path / "a.nrrd", landmarks=tmp_path / "a.mrk.json")
+    case = check_cases([first, *shapes[1:]], settings=SMALL).cases[0]
+    assert case.status == USED and "on an island" in case.notes[-1]
+    assert distances(one.mesh, case.landmarks).max() < 1
+
+
+def test_a_withheld_shape_is_not_stored_even_when_earlier_work_is_reused(bare, tmp_path):
+    check_cases(bare, settings=SMALL, work=tmp_path)
+    cases = [replace(bare[0], withhold=True), *bare[1:]]
+    assert len(train(cases, settings=SMALL, work=tmp_path, validation="none").prior.atlas.shapes) == len(bare) - 1
+
+
 def test_a_failure_of_the_geometry_costs_only_its_case(bare, monkeypatch):
     real = specimens.read_segmentation
 
