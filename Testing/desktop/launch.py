@@ -19,5 +19,7 @@ def run_and_exit(main):
             slicer.mrmlScene.Clear()
             slicer.util.exit(0)
 
+    # With --testing, Slicer would otherwise quit with status 0 as soon as the script's last line has run.
+    slicer.app.commandOptions().runPythonAndExit = False
     slicer.util.mainWindow().resize(1600, 1000)
     qt.QTimer.singleShot(0, run)
