@@ -18,7 +18,7 @@ class Size:
     partial: bool = False
 
     def __str__(self) -> str:
-        number = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.{1 if self.value >= 10 else 2}f}"
+        number = f"{self.value:.0f}" if self.value >= 100 else f"{self.value:.{1 if self.value >= 10 else 2}f}"
         return f"{number} {self.unit}" + " (partial: the scan cuts the organ off)" * self.partial
 
 
