@@ -61,7 +61,9 @@ class CasesSection(BenchSection):
             return ""
         if final and self.bench.pairing.cases and not self.output.line.text.strip():
             self.output.line.text = self.output.line.placeholderText
-        return self.attempt(self._take)
+        if problem := self.attempt(self._take):
+            self.box.collapsed = False
+        return problem
 
     def refresh(self) -> None:
         super().refresh()

@@ -132,7 +132,7 @@ class Gallery:
 def style_points(node: Node) -> None:
     display = node.GetDisplayNode()
     display.SetSelectedColor(0.35, 0.85, 1.0)
-    display.SetGlyphScale(1.6)
-    display.SetTextScale(2.2)
+    display.SetGlyphScale(3.5)
+    display.SetTextScale(2.8)
     display.SetOccludedVisibility(True)
     display.SetOccludedOpacity(0.6)

@@ -24,10 +24,12 @@ class Inspector:
         self.gallery.show(one.exhibits, one.typical, one.n_columns, one.marks, one.legend)
         self.chart_nodes, self.outline_nodes = self._charts.show(one.charts), []
         self._outlines.clear()
-        for outline in one.outlines:
+        for number, outline in enumerate(one.outlines):
             node = self._outlines.get(outline.caption, lambda: add_model(self.gallery.scene, "ShapePrior method"))
             show_mesh(node, outline.mesh, outline.colour)
             node.GetDisplayNode().SetVisibility3D(False)
+            # Where the methods agree, each outline would hide the ones before it.
+            node.GetDisplayNode().SetSliceIntersectionThickness(min(2 * (len(one.outlines) - number) - 1, 7))
             self._outlines.confine(node)
             self.outline_nodes.append(node)
 

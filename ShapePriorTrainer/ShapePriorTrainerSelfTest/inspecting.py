@@ -8,6 +8,7 @@ import slicer
 
 from ShapePriorLib.demo import demo_landmarks
 from ShapePriorLib.geometry.arrays import Array
+from ShapePriorScene.nodes import LANDMARKS
 from ShapePriorSelfTest.user import User, pause, pick, press, wait_until
 from ShapePriorTrainerScene.gallery import ORIGIN
 
@@ -17,7 +18,7 @@ from .researcher import Researcher
 def charts_on_show() -> list[str]:
     manager = slicer.app.layoutManager()
     views = [manager.plotWidget(index) for index in range(manager.plotViewCount)]
-    return [view.mrmlPlotViewNode().GetPlotChartNode().GetTitle() for view in views if view.visible]
+    return sorted(view.mrmlPlotViewNode().GetPlotChartNode().GetTitle() for view in views if view.visible)
 
 
 def vertices(model: Any) -> Array:
@@ -73,10 +74,9 @@ class Inspecting(unittest.TestCase):
         assert {"Constrained mean", "Global mean"} < set(gallery.captions())
         press(section.ssc)
         assert charts_on_show() == ["SSC's weights"] and "refined surface" in self.panel.caption.label.text
-        clinician.session.undo()
+        landmarks = clinician.session.nodes.find(LANDMARKS)
+        landmarks.SetNthControlPointPosition(0, *np.add(landmarks.GetNthControlPointPosition(0), 1))
         wait_until(lambda: "composes the landmarks" in self.panel.caption.label.text, 10)
-        clinician.session.redo()
-        pause(0.2)
 
         press(section.compare)
         wait_until(lambda: section.job is None)
