@@ -32,7 +32,7 @@ class CasesSection(BenchSection):
         self.landmarks = PathField(_("Optional"), _("A point list for each case."), self._ask_folder, edited)
         self.label = line(_("All labels"), _("Labelmap values such as 2 or 1,2, or a segment's name."), edited)
         self.sides = combo_box(lambda index: edited())
-        self.sides.addItems([_("Sides: as found"), _("Paired, mostly left"), _("Paired, mostly right")])
+        self.sides.addItems([_("As the cases show"), _("Paired, mostly left"), _("Paired, mostly right")])
         set_tooltip(self.sides, _("A paired prior serves both sides. Cases of both sides make one without being told."))
         self.name = line(_("Organ"), _("What the prior and its segments are called."), edited)
         self.modality = line(_("Modality"), _("The kind of scan, such as T2-weighted MRI."), edited)
@@ -45,7 +45,8 @@ class CasesSection(BenchSection):
             (_("Segmentations:"), self.segmentations.widget),
             (_("Images:"), self.images.widget),
             (_("Landmarks:"), self.landmarks.widget),
-            (_("Label:"), row(self.label, self.sides)),
+            (_("Label:"), self.label),
+            (_("Sides:"), self.sides),
             (_("Name:"), row(self.name, self.modality)),
             (_("Save as:"), self.output.widget),
         ):

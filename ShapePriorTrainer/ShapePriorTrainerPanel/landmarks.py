@@ -17,6 +17,7 @@ from .stage import Stage
 
 _MARKUPS = slicer.vtkMRMLMarkupsNode
 _EVENTS = _MARKUPS.PointPositionDefinedEvent, _MARKUPS.PointRemovedEvent, _MARKUPS.PointModifiedEvent
+_SCENE_EVENTS = slicer.vtkMRMLScene.NodeRemovedEvent, slicer.vtkMRMLScene.EndBatchProcessEvent
 
 
 class LandmarksSection(BenchSection):
@@ -35,6 +36,7 @@ class LandmarksSection(BenchSection):
         self.table.connect("itemSelectionChanged()", on_stale)
         self.hint = note()
         self.observers = Observers()
+        self.observers.watch("scene", stage.bench.gallery.scene, _SCENE_EVENTS, on_stale)
         self._on_stale = on_stale
         self._rows: list[tuple[str, str]] = []
         self.add(self.kind, row(self.place, self.show, self.remove), self.table, self.hint)

@@ -21,7 +21,7 @@ class QualitySection(BenchSection):
     def __init__(self, stage: Stage, on_change: Callable[[], None], check: Callable[[], None]) -> None:
         super().__init__(_("2. Quality"), stage, on_change)
         self.check = button(_("Check cases"), _("Match one mesh to every case. Train starts from there."), check)
-        self.table = table([_("Use"), _("Dice"), _("Folded"), _("Outlier"), _("Notes")], 7)
+        self.table = table([_("Case"), _("Dice"), _("Folded"), _("Outlier"), _("Notes")], 7)
         for column, meaning in enumerate(
             (
                 _("Click a row to open its case. Untick a case to train without it."),

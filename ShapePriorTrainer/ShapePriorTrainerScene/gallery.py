@@ -66,7 +66,7 @@ class Gallery:
         legend: str = "",
     ) -> None:
         """Lay the shapes out in cells that fit `typical`. `marks` are named points of the first one."""
-        frame, view = mean_frame(typical.dimension), self._styled_view()
+        frame, view = mean_frame(typical.dimension), self._styled_view(typical.dimension)
         axes = broadest_cameras(typical.points, 1)[0].axes[:2]
         cell = np.ptp(typical.points @ axes.T, axis=0) + np.ptp(typical.points, axis=0).max() * np.array([0.25, 0.35])
         grid = np.array([min(n_columns, len(exhibits)), -(-len(exhibits) // n_columns)])
@@ -94,13 +94,15 @@ class Gallery:
         node = self.nodes.get("captions", self._add_labels)
         return [node.GetNthControlPointLabel(index) for index in range(node.GetNumberOfControlPoints())]
 
-    def _styled_view(self) -> Node:
+    def _styled_view(self, dimension: int) -> Node:
         view = self.view
         with slicer.util.NodeModify(view):
             view.SetBoxVisible(False)
             view.SetAxisLabelsVisible(False)
             view.SetRenderMode(view.Orthographic)
-            view.SetOrientationMarkerType(view.OrientationMarkerTypeAxes)
+            view.SetOrientationMarkerType(
+                view.OrientationMarkerTypeAxes if dimension == 3 else view.OrientationMarkerTypeNone
+            )
             view.SetBackgroundColor(0.12, 0.13, 0.16)
             view.SetBackgroundColor2(0.12, 0.13, 0.16)
         return view

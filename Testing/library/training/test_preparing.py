@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from phantoms import ball, phantom
 
 from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.geometry.nearest import distances
 from ShapePriorLib.geometry.volume import Volume
 from ShapePriorLib.io.cohort import Case, read_cohort
+from ShapePriorLib.io.itk_images import to_image
 from ShapePriorLib.io.landmarks import write_landmarks
 from ShapePriorLib.io.meshes import write_mesh
 from ShapePriorLib.io.volumes import write_volume
@@ -144,6 +146,22 @@ def test_meshes_in_correspondence_are_kept_as_they_are(tmp_path):
     ]
     assert max(gaps.min(axis=1).max() for gaps in orders) < 1e-3
     assert len({gaps.argmin(axis=1).tobytes() for gaps in orders}) == 1
+
+
+def test_a_named_segment_is_taken_whole_from_under_one_that_overlaps_it(tmp_path):
+    cases = []
+    for seed in range(5):
+        mask, path = phantom(seed).mask, tmp_path / f"{seed}.seg.nrrd"
+        tags = {"Segment0_Name": "Lesion", "Segment0_Layer": "0", "Segment1_Name": "Bean", "Segment1_Layer": "1"}
+        image = sitk.Compose(
+            [to_image(replace(mask, array=layer), {}) for layer in (np.roll(mask.array, 6, 0), mask.array)]
+        )
+        for key, value in (tags | {"Segment0_LabelValue": "1", "Segment1_LabelValue": "1"}).items():
+            image.SetMetaData(key, value)
+        sitk.WriteImage(image, path)
+        cases.append(Case(str(seed), str(seed), path, label="bean"))
+    for seed, case in enumerate(check_cases(cases, settings=SMALL).cases):
+        assert distances(phantom(seed).mesh, case.vertices).mean() < 0.4
 
 
 def both_sides(folder, names, off_centre):
