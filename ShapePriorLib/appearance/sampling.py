@@ -21,13 +21,25 @@ def neighbourhood(
     box = volume.box_around(points, margin_mm)
     sizes = np.array([part.stop - part.start for part in box])
     require((sizes[volume.axes] >= 2).all(), "The fitted shape lies outside the scan. Check the landmarks.")
-    crop = volume.cropped(box)
+    crop = _facing(volume.cropped(box), points[0] - points.mean(axis=0))
     crop = block_means(crop, block_factors(crop, spacing_mm), most_taps=2, window=window)
     if not np.isfinite(crop.array.sum()):
         finite = np.isfinite(crop.array)
         require(finite.any(), "The scan holds no numbers around the landmarks.")
         crop.array[~finite] = crop.array[finite].min()
     return crop
+
+
+def _facing(volume: Volume, direction: Array) -> Volume:
+    """A view whose indices all grow along a RAS direction.
+
+    Blocks are merged from the first voxel on, and Slicer reverses the slices of a left-handed scan. A direction taken
+    from the organ gives the same blocks in any voxel order, and on a mirrored scan.
+    """
+    reversed_axes = np.flatnonzero(volume.ras_to_ijk[:3, :3] @ direction < 0)
+    flip = np.eye(4)
+    flip[reversed_axes, reversed_axes], flip[reversed_axes, 3] = -1, np.take(volume.array.shape, reversed_axes) - 1
+    return Volume(np.flip(volume.array, tuple(reversed_axes)), volume.ijk_to_ras @ flip, volume.has_spacing)
 
 
 @dataclass(frozen=True, eq=False)
