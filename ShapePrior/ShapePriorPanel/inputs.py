@@ -12,12 +12,13 @@ from ShapePriorLib.io.prior_file import shipped_priors
 from ShapePriorLib.priors.methods import METHODS
 from ShapePriorScene import actions
 from ShapePriorScene.coordinates import Node
+from ShapePriorScene.points import spoken
 from ShapePriorScene.session import Session
 
 from . import views
 from .section import Section
 from .widgets import Notice, button, combo_box, node_selector, plain_label, row, set_tooltip
-from .wording import card_line, spoken
+from .wording import card_line
 
 VOLUME_TYPES = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
 
@@ -32,7 +33,9 @@ class InputsSection(Section):
         self.anatomy.addItems([spoken(source.replace("-", ", ")) for source in self._sources])
         self.open = button(_("Open…"), _("Open a .shapeprior file. You can also drop one on Slicer."), self._browse)
         self.method = combo_box(lambda index: self.attempt(actions.choose_method, list(METHODS)[index]))
-        self.method.addItems([method.label for method in METHODS.values()])
+        for index, method in enumerate(METHODS.values()):
+            self.method.addItem(method.label)
+            self.method.setItemData(index, method.summary, qt.Qt.ToolTipRole)
         self.card = plain_label()
         self.notice = Notice()
         self.locate = button(_("Locate the prior…"), _("Find the file that this scene was made with."), self._browse)

@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 from ShapePriorLib.prior import SIDES
 from ShapePriorScene import actions
 from ShapePriorScene.nodes import LANDMARKS
-from ShapePriorScene.points import is_placing
+from ShapePriorScene.points import is_placing, spoken
 from ShapePriorScene.session import Session
 from ShapePriorScene.step import Step
 
@@ -16,7 +16,7 @@ from . import views
 from .guide import Guide
 from .section import JobBar, Section
 from .widgets import ERROR, WARNING, Notice, button, plain_label, row, signals_blocked
-from .wording import listed, side_name, spoken
+from .wording import listed, side_name
 
 _SIDE_CHOICES = (None, *SIDES)
 
@@ -66,9 +66,10 @@ class LandmarksSection(Section):
         super().refresh()
         session, step = self.session, self.session.step
         placing, upcoming = is_placing(session.nodes.find(LANDMARKS)), actions.next_landmark(session)
-        seen = step.names, tuple(step.points.landmarks), step.points.skipped
+        outliers = step.fit.outliers if step.fit else ()
+        seen = step.names, tuple(step.points.landmarks), step.points.skipped, outliers
         if placing or seen != self._seen:
-            self.current = upcoming or next(iter(step.fit.outliers if step.fit else ()), None)
+            self.current = upcoming or next(iter(outliers), None)
             self._seen = seen
         self._fill_list(step)
         self.instruction.text = self._instruction(step, placing)
@@ -119,7 +120,7 @@ class LandmarksSection(Section):
         lines = []
         if step.fit.outliers:
             lines.append(
-                _("Out of line with the rest, and drawn in red: {names}. Drag it or clear it.").format(
+                _("Seems misplaced, and is drawn in red: {names}. Drag it or clear it.").format(
                     names=listed(step.fit.outliers)
                 )
             )

@@ -39,7 +39,7 @@ class Pointer:
         crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
         self._borrowed = crosshair, crosshair.GetCrosshairMode(), crosshair.GetCrosshairThickness()
         crosshair.SetCrosshairRAS(*world_point)
-        crosshair.SetCrosshairMode(crosshair.ShowBasic)
+        crosshair.SetCrosshairMode(crosshair.ShowSmallBasic)
         crosshair.SetCrosshairToMedium()
 
     def hide(self) -> None:

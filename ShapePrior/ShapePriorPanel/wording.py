@@ -5,12 +5,7 @@ from collections.abc import Iterable
 from slicer.i18n import tr as _
 
 from ShapePriorLib.prior import Prior
-
-
-def spoken(name: str) -> str:
-    """`head_tip` as `Head tip`."""
-    words = name.replace("_", " ")
-    return words[:1].upper() + words[1:]
+from ShapePriorScene.points import spoken
 
 
 def listed(names: Iterable[str]) -> str:

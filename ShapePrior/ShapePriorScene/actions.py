@@ -84,7 +84,7 @@ def start_placing(session: Session, role: str) -> None:
 def next_landmark(session: Session) -> str | None:
     """The landmark that the next click will place."""
     node = session.nodes.find(LANDMARKS)
-    if node is None or point_lists.labels_of(node) != list(session.step.names):
+    if node is None or not point_lists.is_template(node, session.step.names):
         return next(iter(session.step.names), None)
     index = point_lists.next_to_place(node)
     return None if index is None else session.step.names[index]

@@ -66,11 +66,11 @@ def _show_legend(node: Node, title: str | None) -> None:
         legend.SetUseColorNamesForLabels(False)
         legend.SetNumberOfLabels(5)
         legend.SetLabelFormat("%.1f")
-        legend.SetSize(0.08, 0.45)
-        legend.SetPosition(0.98, 0.95)
+        legend.SetSize(0.08, 0.36)
+        legend.SetPosition(0.98, 0.85)
         for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
             text.SetFontFamilyToArial()
-            text.SetFontSize(14)
+            text.SetFontSize(10)
             text.SetBold(True)
     if legend is not None:
         legend.SetVisibility(title is not None)

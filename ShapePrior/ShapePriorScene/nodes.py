@@ -73,8 +73,11 @@ class WorkNodes:
         """Draw the outline, and give the landmarks that disagree with it their own colour."""
         fit, outline = step.fit, self.find(OUTLINE)
         if landmarks := self.find(LANDMARKS):
+            wrong = [point_lists.spoken(name) for name in fit.outliers] if fit else []
             for index, label in enumerate(point_lists.labels_of(landmarks)):
-                landmarks.SetNthControlPointSelected(index, not (fit and label in fit.outliers))
+                landmarks.SetNthControlPointSelected(index, label not in wrong)
+            # Once it is the edge that is being judged, labels would only cover it.
+            landmarks.GetDisplayNode().SetPointLabelsVisibility(bool(wrong) or not (fit and fit.step))
         if fit is None or step.scan is None:
             if outline:
                 self.scene.RemoveNode(outline)

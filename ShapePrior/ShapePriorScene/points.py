@@ -13,6 +13,16 @@ POINT_LIST = "vtkMRMLMarkupsFiducialNode"
 _MARKUPS = slicer.vtkMRMLMarkupsNode
 
 
+def spoken(name: str) -> str:
+    """`head_tip` as `Head tip`, for the panel and for a point's label. The library takes the two for one name."""
+    words = name.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def is_template(node: Node, names: Sequence[str]) -> bool:
+    return labels_of(node) == [spoken(name) for name in names]
+
+
 def labels_of(node: Node) -> list[str]:
     return [node.GetNthControlPointLabel(index) for index in range(node.GetNumberOfControlPoints())]
 
@@ -27,9 +37,10 @@ def placed_points(node: Node) -> dict[int, Array]:
 
 def read_template(node: Node, names: Sequence[str]) -> tuple[dict[str, Array], frozenset[str]]:
     """The placed and the skipped points of a list that `write_template` made, even if reordered or renamed since."""
-    labels = labels_of(node)
-    renamed = {index: name for index, name in enumerate(names) if name not in labels and len(labels) == len(names)}
-    name_at = renamed | {index: label for index, label in enumerate(labels) if label in names}
+    named = {spoken(name): name for name in names}
+    found = [named.get(label) for label in labels_of(node)]
+    renamed = {index: name for index, name in enumerate(names) if name not in found and len(found) == len(names)}
+    name_at = renamed | {index: name for index, name in enumerate(found) if name}
     placed = {name_at[index]: point for index, point in placed_points(node).items() if index in name_at}
     skipped = frozenset(name_at[index] for index in _with_status(node, _MARKUPS.PositionMissing) if index in name_at)
     return {name: placed[name] for name in names if name in placed}, skipped
@@ -39,11 +50,11 @@ def write_template(
     node: Node, names: Sequence[str], placed: Mapping[str, Array], skipped: Collection[str] = ()
 ) -> None:
     """Make `node` a fixed list of named points, which place mode fills in turn. Only what differs is touched."""
-    if labels_of(node) != list(names):
+    if not is_template(node, names):
         node.SetFixedNumberOfControlPoints(False)
         node.RemoveAllControlPoints()
         for name in names:
-            node.UnsetNthControlPointPosition(node.AddControlPoint(0, 0, 0, name))
+            node.UnsetNthControlPointPosition(node.AddControlPoint(0, 0, 0, spoken(name)))
         node.SetFixedNumberOfControlPoints(True)
     before = placed_points(node)
     for index, name in enumerate(names):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -106,12 +107,16 @@ def has_voxels(node: Node) -> bool:
 
 
 def _radiograph(node: Node, voxels: Array) -> Volume:
-    from ShapePriorLib.io.pictures import grey, states_pixel_size  # Brings SimpleITK, which scans never need.
+    # These bring SimpleITK, which scans never need.
+    from ShapePriorLib.io.dicom_series import is_dicom
+    from ShapePriorLib.io.pictures import grey, states_pixel_size
 
     array = grey(voxels) if voxels.shape[3] >= 3 else voxels[..., 0]
     own, seen = Volume(array, ijk_to_local(node)), Volume(array, _ijk_to_world(node))
     calibrated = not np.allclose(own.spacing_mm, seen.spacing_mm, rtol=1e-3)
-    from_header = node.GetAttribute("DICOM.instanceUIDs") and not np.allclose(own.spacing_mm[own.axes], 1)
+    file = Path((node.GetStorageNode() and node.GetStorageNode().GetFileName()) or "")
+    from_dicom = node.GetAttribute("DICOM.instanceUIDs") or (file.is_file() and is_dicom(file))
+    from_header = from_dicom and not np.allclose(own.spacing_mm[own.axes], 1)
     return replace(seen, has_spacing=bool(calibrated or from_header or states_pixel_size(own)))
 
 

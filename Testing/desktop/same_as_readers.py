@@ -116,8 +116,9 @@ def main():
         folder = Path(name)
         ct = series(folder)
         for path in (*pictures(folder), *radiographs(folder), ct):
-            nodes = {"Add Data": slicer.util.loadVolume(str(path), {"singleFile": path != ct})}
-            if path.suffix == ".dcm" and hasattr(slicer.modules, "dicom"):
+            # Add Data stacks a series by its file names, and so gets this one wrong.
+            nodes = {} if path == ct else {"Add Data": slicer.util.loadVolume(str(path), {"singleFile": True})}
+            if path.suffix == ".dcm":
                 nodes["DICOM module"] = through_the_database(path)
             for way, node in nodes.items():
                 differences.append(difference(Scan.of(node).volume, sp.read_volume(path)))

@@ -70,7 +70,7 @@ def liver(image, landmarks):
     pick(user.panel.inputs.anatomy, "Liver")
     user.place(sp.read_landmarks(landmarks))
     user.run(user.panel.refining.refine)
-    views.zoom_to(user.session.step.fit.mesh.points.mean(axis=0), height_mm=300)
+    views.zoom_to(user.session.step.fit.mesh.points.mean(axis=0), height_mm=250)
     shoot("liver")
 
 

@@ -41,13 +41,14 @@ def test_the_segment_is_the_librarys_mask_with_name_colour_and_terminology(refin
     np.testing.assert_array_equal(saved.array > 0, fit.mask().array > 0)
 
 
-def test_a_left_handed_volume_is_not_flipped(stage, brain, left):
+def test_reversing_the_slices_as_slicer_does_changes_nothing(stage, left):
+    brain = oblique_brain((101, 141, 111), (0.7, 0.45, 0.45))  # Fine enough for its voxels to be merged.
     flip = affine(shift=(0, 0, brain.array.shape[2] - 1), scale=(1, 1, -1))
     actions.choose_volume(stage.session, stage.add_volume(sp.Volume(brain.array[..., ::-1], brain.ijk_to_ras @ flip)))
     stage.place(left)
     stage.refine()
     expected = sp.segment(brain, left, stage.session.step.prior).mask().array > 0
-    assert dice(mask_of(voxel_centres(*results.accept(stage.session)), brain), expected) > 0.995
+    assert dice(mask_of(voxel_centres(*results.accept(stage.session)), brain), expected) > 0.9995
 
 
 def test_the_other_side_starts_at_once_and_joins_the_same_segmentation(refined):

@@ -84,7 +84,7 @@ def test_only_the_landmark_that_disagrees_changes_colour(stage, left):
     stage.place({**left, "body_lateral": left["body_lateral"] - [20, 0, 0]})
     node = stage.node(LANDMARKS)
     assert [name for n, name in enumerate(labels_of(node)) if not node.GetNthControlPointSelected(n)] == [
-        "body_lateral"
+        "Body lateral"
     ]
     assert node.GetDisplayNode().GetColor() != node.GetDisplayNode().GetSelectedColor()
 
@@ -107,7 +107,7 @@ def test_reordering_or_renaming_in_the_markups_module_changes_nothing(refined):
 def test_another_anatomy_starts_afresh_and_undo_returns(refined):
     before = refined.outline()
     actions.choose_prior(refined.session, "liver")
-    assert "dome" in labels_of(refined.node(LANDMARKS))
+    assert "Dome" in labels_of(refined.node(LANDMARKS))
     assert refined.node(LANDMARKS).GetNumberOfDefinedControlPoints() == 0
     assert refined.node(OUTLINE) is None
     refined.session.undo()
