@@ -16,13 +16,13 @@ from .probe import Probe, Reading
 from .shape_models import reconstruction_mm
 
 _GROWING: dict[str, tuple[str, tuple[Any, ...]]] = {
-    "Trees": ("n_trees", (1, 10, 30, 100, 200)),
-    "Depth": ("depth", (1, 2, 3, 5, 20)),
-    "Share of shapes in a tree": ("sample_share", (0.1, 0.3, 0.5, 0.7, 1.0)),
+    "trees": ("n_trees", (1, 10, 30, 100, 200)),
+    "depth": ("depth", (1, 2, 3, 5, 20)),
+    "share in a tree": ("sample_share", (0.1, 0.3, 0.5, 0.7, 1.0)),
 }
 _SELECTING: dict[str, tuple[str, tuple[Any, ...]]] = {
-    "Share of shapes selected": ("share", (0.05, 0.1, 0.3, 0.5, 1.0)),
-    "Climbing threshold (mm)": ("climb_above_mm", (-1, -0.1, 0, 0.1, 1, None)),
+    "share selected": ("share", (0.05, 0.1, 0.3, 0.5, 1.0)),
+    "Δ threshold": ("climb_above_mm", (-1, -0.1, 0, 0.1, 1, None)),
 }
 # As in the paper: no selection optimisation, and no floor under the number of shapes.
 _BASELINE: dict[str, Any] = {"share": 0.3, "climb_above_mm": None, "fewest": 2}
@@ -33,12 +33,18 @@ def forest_parameters(probe: Probe) -> Iterator[Reading]:
     variants = [(label, value, atlas, _BASELINE) for (label, value), atlas in _atlases(probe.part).items()]
     for label, (name, values) in _SELECTING.items():
         variants += [(label, value, probe.part.prior.atlas, _BASELINE | {name: value}) for value in values]
-    for label, value, atlas, options in variants:
-        model = atlas.model_of(select(atlas, probe.clicks, **options).members)
-        condition, start = "off" if value is None else f"{value:g}", infer_with_model(model, atlas, probe.clicks).shape
-        yield Reading(f"{label}: start (mm)", condition, "shapeforest", probe.error_mm(start))
+    models = {
+        (label, "off" if value is None else f"{value:g}"): atlas.model_of(
+            select(atlas, probe.clicks, **options).members
+        )
+        for label, value, atlas, options in variants
+    }
+    for (label, condition), model in models.items():
+        start = infer_with_model(model, probe.part.prior.atlas, probe.clicks).shape
+        yield Reading(f"Start (mm) by {label}", condition, "shapeforest", probe.error_mm(start))
+    for (label, condition), model in models.items():
         error_mm = reconstruction_mm(probe, model.keeping(0.99))
-        yield Reading(f"{label}: reconstruction (mm)", condition, "shapeforest", error_mm)
+        yield Reading(f"Reconstruction (mm) by {label}", condition, "shapeforest", error_mm)
 
 
 @lru_cache(maxsize=1)

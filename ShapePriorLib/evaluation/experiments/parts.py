@@ -15,6 +15,8 @@ from ...progress import Progress, part_of, silent
 from ...training.correspondence import Corresponded, correspond, share_vertices
 from ...training.learn import Settings
 from ...training.registration import Template
+from ...training.side_names import sides_from_names
+from ...training.sides import sides_from_shapes
 from ...training.specimens import Specimen, open_cohort
 from ...training.validation import load_folds, save_folds, split, train_folds
 from ..datasets.clicking import ClickRecipe
@@ -67,7 +69,8 @@ def open_parts(
     saved = sorted(folder.glob(f"fold*{SUFFIX}")) if folder else []
     protocol = load_prior(saved[0]).protocol if saved else Protocol(label_of(table))
     cases = [case if with_images else replace(case, image=None) for case in read_cohort(table)]
-    cohort = open_cohort(cases, protocol, part_of(progress, 0, 0.2))
+    cases, protocol, _ = sides_from_names(cases, protocol)
+    cohort, _ = sides_from_shapes(open_cohort(cases, protocol, part_of(progress, 0, 0.2)))
     if folder and saved:
         folds = load_folds(cohort, folder)
     else:

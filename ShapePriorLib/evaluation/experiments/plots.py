@@ -37,9 +37,9 @@ def save_plot(summaries: Sequence[Summary], title: str, axis: str, joined: bool,
     for one in summaries:
         panels.setdefault((one.cohort, one.measure), []).append(one)
     n_measures = len({measure for _, measure in panels})
-    n_columns = min(len(panels), {1: 2 if len(panels) == 4 else 3, 2: 2, 3: 3}.get(n_measures, 4))
+    n_columns = min(len(panels), {1: 2 if len(panels) == 4 else 3, 2: 2, 3: 3}.get(n_measures, 5))
     n_rows = -(-len(panels) // n_columns)
-    figure = Figure((max(3.7 * n_columns, 7), 2.6 * n_rows + 0.9), layout="constrained")
+    figure = Figure((np.clip(3.7 * n_columns, 7, 14), 2.6 * n_rows + 0.9), layout="constrained")
     legend: dict[str, Artist] = {}
     for place, ((cohort, measure), shown) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(n_rows, n_columns, place)
@@ -49,7 +49,14 @@ def save_plot(summaries: Sequence[Summary], title: str, axis: str, joined: bool,
         legend |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     figure.suptitle(f"{title}: means and 95% intervals", fontsize=11)
     if len(legend) > 1:
-        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=5, frameon=False, fontsize=9)
+        figure.legend(
+            legend.values(),
+            legend.keys(),
+            loc="outside lower center",
+            ncols=5 if len(legend) > 7 else 7,
+            frameon=False,
+            fontsize=9,
+        )
     with atomic_path(path) as temporary:
         figure.savefig(temporary, dpi=100)
 

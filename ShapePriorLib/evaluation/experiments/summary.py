@@ -1,4 +1,4 @@
-"""Means with 95% confidence intervals, by resampling subjects."""
+"""An experiment's results, and their means with intervals."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...geometry.arrays import Array
+from ..intervals import Estimate, estimate
 
 # Settings are chosen on the other folds, so this one is also reported on its own.
 TEST_FOLD = 2
-_RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -23,16 +22,6 @@ class Result:
     condition: str
     method: str
     value: float
-
-
-@dataclass(frozen=True)
-class Estimate:
-    mean: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.mean:.4f} ({self.low:.4f} to {self.high:.4f})"
 
 
 @dataclass(frozen=True)
@@ -62,15 +51,6 @@ class Summary:
         return {name: round(value, 5) if isinstance(value, float) else value for name, value in cells.items()}
 
 
-def estimate(values: Array, subjects: Sequence[str] | Array) -> Estimate:
-    """The mean over cases, and its percentile interval. A subject's cases are drawn together."""
-    owners = np.unique(subjects, return_inverse=True)[1]
-    sums, counts = np.bincount(owners, values), np.bincount(owners)
-    drawn = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
-    means = sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1)
-    return Estimate(float(values.mean()), *np.quantile(means, [0.025, 0.975]).tolist())
-
-
 def summarise(results: Sequence[Result], baseline: str) -> list[Summary]:
     groups: dict[tuple[str, str, str, str], dict[str, Result]] = defaultdict(dict)
     for result in results:
@@ -89,9 +69,9 @@ def summarise(results: Sequence[Result], baseline: str) -> list[Summary]:
                 len(set(subjects)),
                 float(values.std()),
                 float(np.median(values)),
-                estimate(values, subjects),
-                estimate(values[tested], subjects[tested]) if tested.any() else None,
-                estimate(values - [peers[case].value for case in group], subjects) if paired else None,
+                estimate(values, subjects.tolist()),
+                estimate(values[tested], subjects[tested].tolist()) if tested.any() else None,
+                estimate(values - [peers[case].value for case in group], subjects.tolist()) if paired else None,
             )
         )
     return summaries
@@ -103,6 +83,10 @@ def _grouped(keys: list[tuple[str, str, str, str]]) -> list[tuple[str, str, str,
     return sorted(keys, key=lambda key: [first[key[:depth]] for depth in (1, 2, 3)])
 
 
+def _written(figure: Estimate | None) -> str:
+    return f"{figure.mean:.4f} ({figure.low:.4f} to {figure.high:.4f})" if figure else ""
+
+
 def as_text(summaries: Sequence[Summary], baseline: str) -> str:
     lines, heading = [], None
     widths = [max(len(getattr(one, name)) for one in summaries) for name in ("condition", "method")]
@@ -112,6 +96,6 @@ def as_text(summaries: Sequence[Summary], baseline: str) -> str:
                 f"{'cases':>{sum(widths) + 11}}  {'mean (95% interval)':30}{f'fold {TEST_FOLD}':30}less {baseline}"
             )
             lines += ["", heading, columns]
-        figures = "".join(f"{figure or ''!s:30}" for figure in (one.overall, one.test_fold, one.difference))
+        figures = "".join(f"{_written(figure):29} " for figure in (one.overall, one.test_fold, one.difference))
         lines.append(f"  {one.condition:{widths[0]}}  {one.method:{widths[1]}}  {one.n_cases:5}  {figures}".rstrip())
     return "\n".join(lines[1:])

@@ -11,7 +11,8 @@ from ShapePriorLib.evaluation.datasets.low_dose import low_dose
 from ShapePriorLib.evaluation.experiments.catalogue import EXPERIMENTS, run_experiment
 from ShapePriorLib.evaluation.experiments.more_landmarks import with_more_landmarks
 from ShapePriorLib.evaluation.experiments.parts import open_parts
-from ShapePriorLib.evaluation.experiments.summary import Result, estimate, summarise
+from ShapePriorLib.evaluation.experiments.summary import Result, summarise
+from ShapePriorLib.evaluation.intervals import estimate
 from ShapePriorLib.geometry.nearest import distances
 from ShapePriorLib.geometry.volume import Volume
 from ShapePriorLib.training.learn import Settings
@@ -51,7 +52,7 @@ def test_each_subject_is_held_out_once_and_never_trained_on(parts):
     [
         ("reconstruction", "Reconstruction error (mm)", ("99%", "pca"), ("80%", "pca")),
         ("segmentation", "Surface error (mm)", ("refined freely", "shapeforest"), ("Powell start", "mixture10")),
-        ("forest", "Share of shapes selected: reconstruction (mm)", ("1", "shapeforest"), ("0.05", "shapeforest")),
+        ("forest", "Reconstruction (mm) by share selected", ("1", "shapeforest"), ("0.05", "shapeforest")),
         ("wrong-landmarks", "Dice", ("1 wrong", "tps"), ("clean", "tps")),
         ("low-dose", "Start (mm)", ("clean", "procrustes"), ("1 wrong", "procrustes")),
         ("landmarks", "Surface error (mm)", ("20", "ssc"), ("3", "ssc")),
