@@ -9,11 +9,15 @@ from ..errors import ShapePriorError, require
 from .options import count
 
 _CONNECT_SECONDS = 10
+# Each process holds a scan and its own copy of the libraries, so one for each of 64 cores could exhaust the memory.
+_USUAL_MOST_JOBS = 8
 
 
 def add_parallel_options(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--jobs", "-j", type=count, metavar="N", help="processes to use (default: one for each core)")
+    where.add_argument(
+        "--jobs", "-j", type=count, metavar="N", help="processes to use (default: one per core, up to 8)"
+    )
     where.add_argument(
         "--dask", metavar="ADDRESS", help="run on the Dask scheduler at this address, whose workers see the same files"
     )
@@ -22,10 +26,10 @@ def add_parallel_options(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def parallelism(arguments: argparse.Namespace) -> Iterator[None]:
     """Within this block, the library's `joblib.Parallel` calls run where `--jobs` or `--dask` says."""
-    from joblib import parallel_config
+    from joblib import cpu_count, parallel_config
 
     if arguments.dask is None:
-        with parallel_config(n_jobs=arguments.jobs or -1):
+        with parallel_config(n_jobs=arguments.jobs or min(cpu_count(), _USUAL_MOST_JOBS)):
             yield
     else:
         with _connect(arguments.dask), parallel_config(backend="dask", n_jobs=-1):

@@ -104,7 +104,7 @@ def workspace_for(output: PathLike | None, work: PathLike | None) -> Workspace:
         require_suffix(output, (SUFFIX,), "write a prior to")
         require_replaceable(output)
         work = work or work_folder_of(output)
-    return Workspace(None if work is None else Path(work))
+    return Workspace(None if work is None else Path(work).absolute())
 
 
 def _listed(cases: Sequence[Case] | PathLike) -> list[Case]:

@@ -1,5 +1,6 @@
 """What the user has asked for, and the command that does it."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,6 +76,8 @@ class Study:
         }
         options = [f"--{option}={value}" for option, value in values.items() if value]
         options += [f"--exclude={name}" for name in sorted(self.excluded)]
+        # Slicer's Python cannot start a pool of processes on macOS.
+        options += ["--threads"] * (sys.platform == "darwin")
         return ["train", *filter(None, [_full(source.table)]), *options, "--json", *["--check"] * check_only]
 
 
