@@ -50,6 +50,9 @@ def condition(model: GaussianModel, clicks: Clicks, click_model: ClickModel) -> 
     n_angles = len(generators)
     spreads = np.r_[np.full(n_angles, click_model.rotation_spread), click_model.scale_spread]
     spreads[-1] = spreads[-1] if clicks.has_scale else 100.0
+    freedom = _POSE_FREEDOM + np.append(np.full(n_angles, n_angles), 1)
+    state, stiffness = np.zeros((2, n_angles + 1 + dimension))  # Angles, log scale, and a shift that is left free.
+    held = slice(n_angles + 1)
     pose = align(mean, clicks.points)
     for _ in range(_ROUNDS):
         local = pose.inverse()(clicks.points)
@@ -57,15 +60,15 @@ def condition(model: GaussianModel, clicks: Clicks, click_model: ClickModel) -> 
         middle = (local + mean) / 2
         motions = [*(middle @ generators.swapaxes(1, 2)), middle, *(np.eye(dimension)[:, None] + 0 * middle)]
         jacobian = np.reshape(motions, (len(motions), -1)).T
-        state = np.r_[_angles(pose.rotation, generators), np.log(pose.scale)]
-        excess = np.r_[np.full(n_angles, np.sum((state / spreads)[:-1] ** 2)), (state[-1] / spreads[-1]) ** 2]
-        freedom = _POSE_FREEDOM + np.r_[np.full(n_angles, n_angles), 1]
-        stiffness = np.r_[freedom / (_POSE_FREEDOM + excess) / spreads**2, np.zeros(dimension)]
+        state[:n_angles], state[n_angles] = _angles(pose.rotation, generators), np.log(pose.scale)
+        excess = (state[held] / spreads) ** 2
+        excess[:-1] = excess[:-1].sum()
+        stiffness[held] = freedom / (_POSE_FREEDOM + excess) / spreads**2
         weighted = whitening @ jacobian
         hessian = jacobian.T @ weighted + np.diag(stiffness)
-        pull = weighted.T @ (local - mean).ravel() - stiffness * np.r_[state, np.zeros(dimension)]
+        pull = weighted.T @ (local - mean).ravel() - stiffness * state
         step = np.linalg.solve(hessian, pull)
-        turn = nearest_rotation(np.eye(dimension) + np.tensordot(step[:n_angles], generators, axes=1))
+        turn = nearest_rotation(np.eye(dimension) + np.einsum("a,aij", step[:n_angles], generators))
         scale = pose.scale * np.exp(np.clip(step[n_angles], -1, 1))
         pose = Similarity(pose.rotation @ turn, float(scale), pose(step[n_angles + 1 :]))
 
@@ -73,7 +76,7 @@ def condition(model: GaussianModel, clicks: Clicks, click_model: ClickModel) -> 
     misfit = float(residual @ whitening @ residual)
     pose_cost = (freedom * np.log1p(excess / _POSE_FREEDOM))[-2:].sum()
     cost = misfit + pose_cost + np.linalg.slogdet(covariance)[1] + np.linalg.slogdet(hessian)[1]
-    offsets = residual + jacobian[:, : n_angles + 1] @ state
+    offsets = residual + jacobian @ state
     precision = whitening - weighted @ np.linalg.solve(hessian, weighted.T)
     return Posterior(pose, modes @ (whitening @ residual), float(cost), misfit, offsets.reshape(count, -1), precision)
 
@@ -89,6 +92,6 @@ def noise_covariance(model: GaussianModel, clicks: Clicks, click_model: ClickMod
 
 def _angles(rotation: Array, generators: Array) -> Array:
     """The rotation vector, in the basis of `generators`."""
-    sines = np.tensordot(generators, rotation) / 2
+    sines = np.einsum("aij,ij", generators, rotation) / 2
     sine, cosine = np.linalg.norm(sines), (np.trace(rotation) - len(rotation) + 2) / 2
     return sines * np.arctan2(sine, cosine) / max(sine, 1e-12)
