@@ -16,10 +16,19 @@ def random_stretch(dimension: int, rng: np.random.Generator) -> Array:
     return np.eye(dimension) * np.exp(0.04 * rng.standard_normal()) + 0.05 * rng.standard_normal((dimension,) * 2)
 
 
-def degraded(volume: Volume, organ: Mesh, detail_mm: float, absolute: bool, rng: np.random.Generator) -> Volume:
-    """A scan from 0 to 1, with other contrast and perhaps lesions, noise, blur, thick slices or a cut edge."""
+def degraded(
+    volume: Volume, organ: Mesh, detail_mm: float, absolute: bool, rng: np.random.Generator, inside: Array | None = None
+) -> Volume:
+    """A scan from 0 to 1, with other contrast and maybe shading, lesions, noise, blur, thick slices or a cut edge.
+
+    Given the organ's share of each voxel, from 0 to 255, the organ alone may also turn brighter or darker.
+    """
     array = _recontrasted(volume.array, 0.35 if absolute else 0.25, rng)
     volume = replace(volume, array=array)
+    if inside is not None and rng.random() < 0.4:
+        array += inside * np.float32(rng.normal(0, 0.1) / 255)
+    if rng.random() < 0.6:
+        _shade(volume, radius(organ.points), rng)
     if rng.random() < 0.4:
         _add_lesions(volume, organ, rng)
     if rng.random() < 0.4:
@@ -56,6 +65,14 @@ def _recontrasted(array: Array, strength: float, rng: np.random.Generator) -> Ar
     knots = np.r_[0, np.cumsum(np.exp(strength * rng.standard_normal(5)))]
     curve = np.interp(np.linspace(0, 5, 256), np.arange(6), knots / knots[-1]).astype(np.float32)
     return curve.take(array.T).T
+
+
+def _shade(volume: Volume, size_mm: float, rng: np.random.Generator) -> None:
+    """Slow changes of brightness along each axis, as a coil or a beam makes them."""
+    for axis in volume.axes:
+        rows = np.moveaxis(volume.array, axis, -1)
+        places = np.arange(rows.shape[-1], dtype=np.float32) * float(volume.spacing_mm[axis] / size_mm)
+        rows *= 1 + rng.uniform(0, 0.15) * np.sin(places * rng.uniform(0.5, 3) + rng.uniform(0, 7))
 
 
 def _add_lesions(volume: Volume, organ: Mesh, rng: np.random.Generator) -> None:

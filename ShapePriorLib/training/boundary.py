@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 from joblib import effective_n_jobs
+from scipy.ndimage import gaussian_filter
 from threadpoolctl import threadpool_limits
 
 from ..appearance.boundary import BoundaryModel
 from ..appearance.features import N_LEVELS, Viewer
 from ..appearance.sampling import neighbourhood
 from ..geometry.arrays import Array, dot
+from ..geometry.rasterise import rasterise
 from ..geometry.remesh import clusters
 from ..io.volumes import read_volume
 from ..priors.atlas import Atlas
@@ -29,7 +31,7 @@ from .specimens import ImageSummary
 _WIDTH = 96
 _BATCH = 4
 _OPEN_EPISODES = 24
-_RATE, _DECAY = 0.02, 0.03
+_RATE, _DECAY = 0.02, 0.08
 _RESIDENT_BYTES = 600e6
 
 
@@ -47,9 +49,10 @@ def learn_boundary(
     folds = subject_folds([case.specimen.case.subject for case in cases], 5)
     stored = folds[[not case.specimen.case.withhold for case in cases]]
     models = {fold: atlas.model_of(np.flatnonzero(stored != fold)).keeping(0.98) for fold in np.unique(folds)}
-    imaged = [(case, models[fold]) for case, fold in zip(cases, folds, strict=True) if case.specimen.image]
+    unseen = [(case, models[fold]) for case, fold in zip(cases, folds, strict=True)]
+    imaged = [(case, model) for case, model in unseen if case.specimen.image]
     fine = detail_mm([case.specimen for case in cases])
-    coarse = max(2 * fine, 0.8 * _starting_error_mm(imaged, atlas, rng))
+    coarse = max(2 * fine, _starting_error_mm(unseen, atlas, rng))
     window = _window([case.specimen.image for case in cases if case.specimen.image], intensities)
     counts = (max(atlas.n_vertices // 7, 2), min(36, atlas.n_vertices // 8 + 1), 1)
     regions = np.array([clusters(atlas.mean_mesh, count, rng, rounds=5)[0] for count in counts], np.int32)
@@ -93,10 +96,10 @@ def _window(images: list[ImageSummary], intensities: str | None) -> tuple[float,
 
 
 def _starting_error_mm(
-    imaged: list[tuple[Corresponded, GaussianModel]], atlas: Atlas, rng: np.random.Generator
+    unseen: list[tuple[Corresponded, GaussianModel]], atlas: Atlas, rng: np.random.Generator
 ) -> float:
     errors = []
-    for case, model in imaged[:40]:
+    for case, model in unseen[:60]:
         clicks = Clicks(np.arange(atlas.n_landmarks), atlas.click_model.jitter(case.specimen.landmarks, rng))
         posterior = condition(model, clicks, atlas.click_model)
         start = posterior.pose(model.shape(posterior.coefficients))[: atlas.n_vertices]
@@ -105,12 +108,13 @@ def _starting_error_mm(
 
 
 def _lesson(case: Corresponded, model: GaussianModel, viewer: Viewer) -> Lesson:
-    points = case.specimen.frame.to_ras(case.mesh.points)
+    organ = case.specimen.frame.mesh_to_ras(case.mesh)
     fine, coarse = viewer.spacings_mm[[0, -1]]
-    scan = neighbourhood(read_volume(case.specimen.case.file("image")), points, 8 * coarse, fine, viewer.window)
+    scan = neighbourhood(read_volume(case.specimen.case.file("image")), organ.points, 8 * coarse, fine, viewer.window)
     low, high = viewer.window or np.quantile(scan.array[::2, ::2, ::2], [0.0005, 0.9995]).tolist()
     levels = np.rint((scan.array - low) * (255 / max(high - low, 1e-30))).clip(0, 255).astype(np.uint8, order="F")
-    return Lesson(case, replace(scan, array=levels), (low, high), model)
+    inside = gaussian_filter(rasterise(organ, scan).array * np.uint8(255), 0.6, radius=1)
+    return Lesson(case, replace(scan, array=levels), np.asfortranarray(inside), (low, high), model)
 
 
 def _lessons(
@@ -125,5 +129,5 @@ def _lessons(
         for index in rng.permutation(len(imaged)):
             lesson = resident.get(index) or load(*imaged[index])
             if index not in resident and used < _RESIDENT_BYTES:
-                resident[index], used = lesson, used + lesson.scan.array.nbytes
+                resident[index], used = lesson, used + 2 * lesson.scan.array.nbytes
             yield lesson

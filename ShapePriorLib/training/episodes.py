@@ -21,16 +21,23 @@ from .atlas import simulate_clicks
 from .augment import degraded, random_stretch, spoil
 from .correspondence import Corresponded
 from .optimiser import gradients
+from .warp import Warp, WarpedGrid
 
 _DECOY_SHARE = 0.12
+# Features are hidden from all vertices at once, or neighbours would make up for them.
+_DROPOUT = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """A case, its scan as bytes that span `span`, and a shape model that has not seen its subject."""
+    """A case, its scan as bytes that span `span`, and a shape model that has not seen its subject.
+
+    `inside` says how much of each voxel is the organ, from 0 to 255.
+    """
 
     case: Corresponded
     scan: Volume
+    inside: Array
     span: tuple[float, float]
     model: GaussianModel
 
@@ -45,27 +52,32 @@ def practise(
     truth, dimension = lesson.case.mesh, lesson.case.mesh.dimension
     clicks = _clicks(lesson.case, click_model, rng)
     centre, stretch = truth.points.mean(axis=0), random_stretch(dimension, rng)
-    truth = truth.moved_to((truth.points - centre) @ stretch.T)
-    clicks = replace(clicks, points=(clicks.points - centre) @ stretch.T)
+    warp = Warp.random(radius(truth.points), dimension, rng)
+    truth = truth.moved_to(warp.undone((truth.points - centre) @ stretch.T))
+    clicks = replace(clicks, points=warp.undone((clicks.points - centre) @ stretch.T))
     to_case = np.eye(dimension + 1)
     to_case[:-1] = np.column_stack([np.linalg.inv(stretch), centre])
 
     frame = lesson.case.specimen.frame
-    scan = degraded(lesson.scan, frame.mesh_to_ras(lesson.case.mesh), viewer.spacings_mm[0], bool(viewer.window), rng)
+    organ = frame.mesh_to_ras(lesson.case.mesh)
+    scan = degraded(lesson.scan, organ, viewer.spacings_mm[0], bool(viewer.window), rng, lesson.inside)
     is_decoy = rng.random() < _DECOY_SHARE
     if is_decoy:
         to_case = to_case @ _decoy(scan.array, radius(truth.points), dimension, paired, rng)
     if viewer.window:
         np.clip(scan.array, 0, 1, out=scan.array)
         np.add(np.multiply(scan.array, lesson.span[1] - lesson.span[0], out=scan.array), lesson.span[0], out=scan.array)
-    grids = [Grid(grid.array, grid.model_to_index @ to_case) for grid in pyramid(scan, frame, viewer.spacings_mm)]
+    grids: list[Grid] = [
+        WarpedGrid(grid.array, grid.model_to_index @ to_case, warp) for grid in pyramid(scan, frame, viewer.spacings_mm)
+    ]
 
     posterior = condition(lesson.model, clicks, click_model)
-    coefficients = posterior.coefficients + rng.uniform(0, 0.4) * rng.standard_normal(len(posterior.coefficients))
+    coefficients = posterior.coefficients + rng.uniform(0, 0.55) * rng.standard_normal(len(posterior.coefficients))
     mesh = truth.moved_to(posterior.pose(lesson.model.shape(coefficients))[: len(truth.points)])
     evidence, marks = LearnedEvidence(network, viewer, grids), click_model.marks(clicks)
     for step in range(rng.integers(2, N_STEPS + 1) if is_decoy else N_STEPS - 1):
         features, axes = viewer(grids, mesh, marks)
+        features *= (rng.random(features.shape[1]) > _DROPOUT) / np.float32(1 - _DROPOUT)
         tape: list[Array] = []
         outputs = network(features, viewer.contexts, tape)
         votes = evidence.votes(mesh, outputs, axes)
