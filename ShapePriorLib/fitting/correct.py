@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import require
 from ..geometry.arrays import Array, dot, length, radius, unit
 from ..geometry.mesh import Mesh
-from ..geometry.nearest import feet
+from ..geometry.nearest import distances, feet
 from .fit import Fit
 from .naming import as_point
 from .pulling import pinned, pulled
@@ -34,6 +34,10 @@ def correct(fit: Fit, point: Any) -> Fit:
     held = held[(length(held - foot) > 0.5 * surface.edge_mm) | (facing < 0)]
     pins = np.vstack([held, pin])
     surface = pinned(pulled(surface, pin, held, fit.image_band_mm), pins, safe=surface)
+    require(
+        distances(surface, pins).max() < 0.25 * surface.edge_mm,
+        "The surface cannot reach this correction without crossing itself. Click nearer, or undo an earlier correction.",
+    )
     return replace(fit, surface=surface, corrections=frame.to_ras(pins))
 
 

@@ -11,6 +11,7 @@ from ..geometry.tangles import untangle
 _PEAK_EDGES, _PEAK_GAPS = 1.3, 1.0
 _BASE_SHARE, _BASE_REACH = 0.2, 2.7
 _HELD_EDGES = 2.5
+_MOST_RIM_EDGES = 3.0
 
 
 def pulled(mesh: Mesh, pin: Array, held: Array, band_mm: Array) -> Mesh:
@@ -30,15 +31,16 @@ def pulled(mesh: Mesh, pin: Array, held: Array, band_mm: Array) -> Mesh:
 def pinned(mesh: Mesh, pins: Array, safe: Mesh | None) -> Mesh:
     """A mesh that is already close to `(k, d)` pins, put exactly through them.
 
-    Given a clean mesh to fall back toward, `safe`, the result neither folds nor crosses itself.
+    Given a clean mesh to fall back toward, `safe`, the result neither folds nor crosses itself, but may miss a pin.
     """
-    for _ in range(5):
-        mesh = exact = _through(mesh, pins)
-        if safe is None:
-            break
-        mesh = safe = untangle(exact, safe)
+    exact = _through(mesh, pins)
+    if safe is None:
+        return exact
+    mesh = untangle(exact, safe)
+    for attempt in range(3):
         if mesh is exact or distances(mesh, pins).max() < 0.05 * mesh.edge_mm:
             break
+        mesh = untangle(exact := _carried(mesh, pins, 2.0 + attempt), mesh)
     return mesh
 
 
@@ -63,7 +65,9 @@ def _anchor(mesh: Mesh, pin: Array, band_mm: Array) -> tuple[Array, Array, float
     inward = np.r_[1, (dot(centres - pin, normals) / np.maximum(gaps, 1e-9))[1:]]
     urge = np.log(gaps**2 + (0.3 * mesh.edge_mm) ** 2) + 2 * np.log(np.maximum(inward, 1e-3))
     likelihood = -gaps * np.log(10) / bands - np.log(bands)
-    best = np.where((inward > 0.7) & (normals @ normals[0] > -0.5), urge + likelihood, -np.inf).argmax()
+    is_outside = (pin - centres[0]) @ normals[0] > 0.1 * mesh.edge_mm
+    allowed = (inward > 0.7) & (normals @ normals[0] > -0.5) & (gaps < _MOST_RIM_EDGES * mesh.edge_mm)
+    best = 0 if is_outside or not allowed[0] else np.where(allowed, urge + likelihood, -np.inf).argmax()
     return centres[best], normals[best], float(bands[best])
 
 
@@ -76,8 +80,22 @@ def _through(mesh: Mesh, pins: Array) -> Mesh:
     bumps *= np.clip((mesh.normals @ unit(places.of(mesh.normals)).T + 0.7) / 0.7, 0, 1)
     # A foot in a large cell may be far from every vertex, so each pin also takes hold of its own cell.
     np.maximum.at(bumps, (places.vertices, np.arange(len(pins))[:, None]), places.weights)
-    at_feet = places.of(bumps)
-    amounts = np.linalg.solve(at_feet.T @ at_feet + 1e-4 * np.eye(len(pins)), at_feet.T @ gaps)
+    return mesh.moved_to(mesh.points + bumps @ _amounts(places.of(bumps), gaps, mesh.edge_mm))
+
+
+def _carried(mesh: Mesh, pins: Array, reach_edges: float) -> Mesh:
+    """Space itself flows, and takes each pin's foot to it. A wall in the way is pushed ahead instead of pierced."""
+    places, points = feet(mesh, pins), mesh.points
+    reach = reach_edges * mesh.edge_mm + 2 * length(pins - places.of(points)).max()
+    for remaining in range(5, 0, -1):
+        centres = places.of(points)
+        bumps = _bump(length(points[:, None] - centres), reach)
+        points = points + bumps @ _amounts(places.of(bumps), (pins - centres) / remaining, mesh.edge_mm)
+    return mesh.moved_to(points)
+
+
+def _amounts(at_feet: Array, gaps: Array, edge_mm: float) -> Array:
+    """How far to move each of k bumps, given their `(k, k)` heights at the feet, to close the `(k, d)` gaps."""
+    amounts = np.linalg.solve(at_feet.T @ at_feet + 1e-4 * np.eye(len(gaps)), at_feet.T @ gaps)
     # Pins that are met already leave their surroundings exactly as they are.
-    amounts[length(amounts) < 1e-3 * mesh.edge_mm] = 0
-    return mesh.moved_to(mesh.points + bumps @ amounts)
+    return amounts * (length(amounts) > 4e-3 * edge_mm)[:, None]

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from .arrays import Array, dot, length, unit
 from .mesh import Mesh
+
+_TOO_FEW_FOR_A_TREE = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +26,7 @@ class Feet:
 
 def feet(mesh: Mesh, points: Array, n_candidates: int = 12) -> Feet:
     """The place on the mesh closest to each of `(p, d)` points, among the cells with the nearest centres."""
-    centres = mesh.points[mesh.cells].mean(axis=1)
-    count = min(n_candidates, len(centres))
-    candidates = mesh.cells[KDTree(centres, balanced_tree=False).query(points, count)[1].reshape(len(points), count)]
+    candidates = mesh.cells[_nearest_cells(mesh, points, min(n_candidates, len(mesh.cells)))]
     corners = mesh.points[candidates] - points[:, None, None]
     weights = _closest_weights(corners)
     best = length(np.einsum("pkc,pkcd->pkd", weights, corners)).argmin(axis=1)
@@ -43,6 +44,13 @@ def heights(mesh: Mesh, points: Array) -> tuple[Array, Array]:
     places = feet(mesh, points)
     gaps, normals = points - places.of(mesh.points), unit(places.of(mesh.normals))
     return np.copysign(length(gaps), dot(gaps, normals)), normals
+
+
+def _nearest_cells(mesh: Mesh, points: Array, count: int) -> Array:
+    centres = np.add.reduce(mesh.points.take(mesh.cells.T, axis=0)) / mesh.dimension
+    if len(points) <= _TOO_FEW_FOR_A_TREE:
+        return cdist(points, centres, "sqeuclidean").argpartition(count - 1, axis=1)[:, :count]
+    return KDTree(centres, balanced_tree=False).query(points, count)[1].reshape(len(points), count)
 
 
 def _closest_weights(corners: Array) -> Array:

@@ -15,7 +15,7 @@ def folded_cells(mesh: Mesh) -> Array:
 
 def crossing_cells(mesh: Mesh, among: Array | None = None) -> Array:
     """Which cells pass through a cell that they share no vertex with. `among` picks the vertices to look near."""
-    corners = mesh.points[mesh.cells]
+    corners = mesh.points.take(mesh.cells, axis=0)
     first, second = _close_pairs(mesh, corners, among)
     crossing = np.zeros(len(corners), bool)
     for piercing, pierced in ((first, second), (second, first)):
@@ -54,8 +54,9 @@ def untangle(mesh: Mesh, safe: Mesh | None = None, crossings: bool = True) -> Me
 
 def _close_pairs(mesh: Mesh, corners: Array, among: Array | None) -> tuple[Array, Array]:
     """Pairs of cells whose bounding spheres overlap, and that neither touch nor face the same way."""
-    centres = corners.mean(axis=1)
-    reach = length(corners - centres[:, None]).max(axis=1)
+    by_corner = corners.swapaxes(0, 1)
+    centres = sum(by_corner[1:], by_corner[0]) / len(by_corner)
+    reach = np.maximum.reduce([length(corner - centres) for corner in by_corner])
     kept = np.arange(len(centres))
     if among is not None and among.any():
         moved, margin = mesh.points[among], 3 * reach.max()
@@ -73,7 +74,7 @@ def _close_pairs(mesh: Mesh, corners: Array, among: Array | None) -> tuple[Array
     facing = unit(mesh.cell_vectors)
     keep = dot(facing.take(first, axis=0), facing.take(second, axis=0)) < 0.95
     first, second = first[keep], second[keep]
-    keep = length(centres[first] - centres[second]) < reach[first] + reach[second]
+    keep = length(centres.take(first, axis=0) - centres.take(second, axis=0)) < reach[first] + reach[second]
     first, second = first[keep], second[keep]
     keep = ~(mesh.cells[first][:, :, None] == mesh.cells[second][:, None]).any(axis=(1, 2))
     return first[keep], second[keep]

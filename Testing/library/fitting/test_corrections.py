@@ -70,3 +70,19 @@ def test_a_click_inside_a_doubtful_tip_brings_the_tip_back(phantom_prior):
     thin, click = replace(fit, surface=fit.surface.moved_to(points)), points[tip] - [0, 2.5, 0]
     doubtful, sure = (sp.correct(replace(thin, errors_mm=e), click) for e in (errors, np.full(len(points), 0.1)))
     assert doubtful.surface.points[tip, 1] < points[tip, 1] - 1.5 < sure.surface.points[tip, 1]
+
+
+def test_a_wall_in_the_way_of_a_correction_gives_way(outline_prior):
+    fit = sp.segment(phantom(100, 2).volume, phantom(100, 2).landmarks, outline_prior)
+    points = fit.surface.points - fit.surface.points.mean(axis=0)
+    # Bent into a horseshoe whose ends nearly touch.
+    angles, radii = points[:, 1] / np.abs(points[:, 1]).max() * 3.05, 12 + points[:, 0] / 3
+    bent = replace(fit, surface=fit.surface.moved_to(radii[:, None] * np.c_[np.cos(angles), np.sin(angles)]))
+    for vertex in np.argsort(-angles)[:6]:
+        assert holds(sp.correct(bent, above(bent, vertex, 2.5)))
+
+
+def test_a_correction_outside_is_never_taken_for_a_far_doubtful_place(fit):
+    errors = np.where(length(fit.surface.points - fit.surface.points[5]) < 4, 0.05, 20.0)
+    corrected = sp.correct(replace(fit, errors_mm=errors), above(fit, 5, 2))
+    assert holds(corrected) and length(corrected.mesh.points - fit.mesh.points).max() < 3.5
