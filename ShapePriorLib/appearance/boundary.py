@@ -1,6 +1,7 @@
 """The learned boundary model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,6 +56,11 @@ class LearnedEvidence:
     viewer: Viewer
     grids: list[Grid]
 
+    @cached_property
+    def _in_units(self) -> bool:
+        """Where the prior's scans had fat or air, one without a negative value is not in Hounsfield units."""
+        return self.viewer.window is None or self.viewer.window[0] > -20 or bool(self.grids[0].array.min() < 0)
+
     def __call__(self, mesh: Mesh, marks: Array) -> Votes:
         features, axes = self.viewer(self.grids, mesh, marks)
         return self.votes(mesh, self.network(features, self.viewer.contexts), axes)
@@ -63,5 +69,5 @@ class LearnedEvidence:
         require(np.isfinite(outputs).all(), "The boundary model overflows. Check the scan's values and the prior.")
         step_mm, seen = self.viewer.spacings_mm[1], self.grids[0].contains(mesh.points)
         moves = step_mm * np.einsum("na,nad->nd", outputs[:, :-2].clip(-12, 12), axes)
-        support = float(outputs[seen, -1].mean()) if seen.any() else -np.inf
+        support = float(outputs[seen, -1].mean()) if seen.any() and self._in_units else -np.inf
         return Votes(moves, step_mm * np.exp(outputs[:, -2].clip(-5, 3), dtype=float), seen, support)
