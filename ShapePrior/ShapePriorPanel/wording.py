@@ -19,7 +19,7 @@ def side_name(side: str) -> str:
 def card_line(prior: Prior) -> str:
     """What a user should know before trusting a prior."""
     return _("{modality}, trained on {cases} cases. For research use only.").format(
-        modality=prior.protocol.modality or _("Modality not stated"), cases=prior.card.n_cases
+        modality=spoken(prior.protocol.modality) or _("Modality not stated"), cases=prior.card.n_cases
     )
 
 

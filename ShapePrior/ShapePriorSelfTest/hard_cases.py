@@ -140,6 +140,20 @@ class HardCases(DemoCase):
         self.assertTrue(self.panel.landmarks.notice.label.visible)
         self.assertFalse(self.panel.accepting.accept.enabled)
 
+    def test_clicks_in_the_air_are_not_to_be_trusted(self) -> None:
+        shift = np.array([-50, 75, 75])
+        slicer.util.resetSliceViews()
+        self.user.place({name: point + shift for name, point in self.left.items()})
+        self.user.run(self.panel.refining.refine)
+        self.assertIn("Do not trust", self.panel.refining.verdict.label.text)
+
+    def test_suggest_says_when_the_organ_is_not_there(self) -> None:
+        self.addCleanup(self.panel.inputs.open_prior, "hippocampus")
+        pick(self.panel.inputs.anatomy, "Liver")
+        self.user.run(self.panel.landmarks.suggest)
+        self.assertRegex(self.panel.landmarks.error.label.text, "(No liver|Nothing) was found")
+        self.assertIsNone(self.session.nodes.find(OUTLINE))
+
     def test_a_point_list_is_copied_by_name(self) -> None:
         own = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", "Mine")
         for name, point in reversed(self.left.items()):

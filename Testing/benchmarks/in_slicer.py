@@ -144,7 +144,7 @@ def main(output=None):
         record("Accepting a liver into a 512 × 512 × 600 CT", timed(user.panel.accepting.accept.click), 1000)
         assert user.panel.accepting.segmentation.currentNode().GetSegmentation().GetNumberOfSegments() == 1
         whole, longest = longest_pause(user, user.panel.landmarks.suggest)
-    record("Suggesting landmarks on that CT", whole, 3000)
+    record("Suggesting landmarks on that CT" + ("" if user.session.step.fit else ", finding none"), whole, 3000)
     record("Longest pause while suggesting", longest, 100)
     text = json.dumps({"slicer": slicer.app.applicationVersion, "results": RESULTS})
     print(text)

@@ -7,6 +7,7 @@ If they did not, landmarks saved from Slicer would fall on other pixels on the c
 
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -112,7 +113,8 @@ def difference(seen, read):
 
 def main():
     differences = []
-    with tempfile.TemporaryDirectory() as name:
+    # A Slicer that has no DICOM database of its own leaves an empty one in the working folder.
+    with tempfile.TemporaryDirectory() as name, chdir(name):
         folder = Path(name)
         ct = series(folder)
         for path in (*pictures(folder), *radiographs(folder), ct):

@@ -2,7 +2,7 @@
 
     PYTHONPATH=.:ShapePrior:Testing python -m scene.make_fixture
 
-Every later version must open these two files, so they are written once. A new format gets a new folder.
+Every later version must open these two files and fit with the prior, so a new format gets a new folder.
 """
 
 import tempfile
@@ -27,9 +27,10 @@ SCENE, PRIOR = "work.mrb", "bean.shapeprior"
 
 def small_prior():
     with tempfile.TemporaryDirectory() as folder:
-        cases = [replace(case, image=None) for case in read_cohort(write_phantoms(Path(folder), count=8))]
+        cases = read_cohort(write_phantoms(Path(folder), count=8))
         cohort = open_cohort(cases, Protocol("bean", side="left", paired=True))
-        return learn_prior(correspond(cohort.specimens, np.random.default_rng(0), 200), cohort.protocol, Settings())
+        corresponded = correspond(cohort.specimens, np.random.default_rng(0), 200)
+        return learn_prior(corresponded, cohort.protocol, Settings(effort=0.3))
 
 
 def main():

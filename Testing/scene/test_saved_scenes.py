@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scene.make_fixture import FOLDER, SCENE
+from phantoms import phantom
+from scene.make_fixture import FOLDER, PRIOR, SCENE
 from scene.stage import Stage, affine, dice, mask_of, voxel_centres
 
 import ShapePriorLib as sp
@@ -148,3 +149,13 @@ def test_the_scene_of_format_version_1_opens_with_the_outline_that_was_saved():
     (saved_id,) = segmentation.GetSegmentation().GetSegmentIDs()
     saved = voxel_centres(segmentation, saved_id)
     np.testing.assert_allclose(voxel_centres(*results.accept(stage.session)), saved, atol=1e-3)
+
+
+def test_the_prior_of_format_version_1_still_reads_an_image():
+    case, prior = phantom(100), sp.load_prior(FOLDER / PRIOR)
+    assert prior.boundary is not None and prior.detector is not None
+    scores = [
+        dice(sp.segment(case.volume, case.landmarks, prior, refine=refine).mask().array > 0, case.mask.array > 0)
+        for refine in (False, True)
+    ]
+    assert scores[1] > max(scores[0], 0.93)
