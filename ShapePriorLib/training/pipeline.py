@@ -135,7 +135,7 @@ def _stages(cases: list[Case], effort: float, fold_effort: float, scored: bool, 
         return share * count + min(share * count, 24)
 
     def learning(share: float, effort: float) -> float:
-        return 5 + 80 * effort * np.sqrt(min(share * n_images, 400))
+        return 5 + effort * (220 + 80 * np.sqrt(min(share * n_images, 400))) * bool(n_images)
 
     folds = 3 * (matching(2 / 3) + learning(2 / 3, fold_effort)) * bool(fold_effort)
     # Given a second core, the folds are trained while the prior is.

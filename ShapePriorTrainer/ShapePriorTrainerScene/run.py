@@ -11,7 +11,6 @@ from .study import Study
 # What training needs beyond Slicer's own packages.
 REQUIREMENTS = ["scikit-learn>=1.5", "joblib>=1.4", "threadpoolctl>=3.1"]
 _ERROR = "shapeprior: error: "
-_SETTLING_SECONDS = 4.0
 
 
 def missing_requirements() -> list[str]:
@@ -51,9 +50,11 @@ class Run:
     def seconds_left(self) -> float | None:
         """By the pace of the later half of the run, since steps that are reused pass in no time at its start."""
         later = self._history[len(self._history) // 2 :]
-        if not later or later[-1][0] - self._history[0][0] < _SETTLING_SECONDS or self.done <= later[0][1]:
+        seconds, gained = (later[-1][0] - later[0][0], self.done - later[0][1]) if later else (0, 0)
+        # Little is gained while the workers start, which says nothing about the pace to come.
+        if seconds < 2 or gained <= (0.02 if seconds < 30 else 0):
             return None
-        return (1 - self.done) * (later[-1][0] - later[0][0]) / (self.done - later[0][1])
+        return (1 - self.done) * seconds / gained
 
 
 def reason_in(errors: str) -> str:

@@ -7,6 +7,7 @@ and the time of that is not counted.
 """
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -42,6 +43,7 @@ def timed_training(user):
 
     timer.connect("timeout()", beat)
     timer.start(10)
+    before = os.times()
     press(user.panel.running.train, wait=False)
     loop.exec_()
     timer.stop()
@@ -49,6 +51,7 @@ def timed_training(user):
     pause_ms, pause_cpu_ms = 1000 * np.diff(beats, axis=0).max(axis=0)
     return {
         "training_s": round(beats[-1][0] - beats[0][0], 1),
+        "training_cpu_s": round(sum(os.times()[2:4]) - sum(before[2:4]), 1),
         "estimated_s_in_each_quarter": [round(value) for value in estimates.values()],
         "longest_pause_ms": round(pause_ms),
         "longest_pause_cpu_ms": round(pause_cpu_ms),
