@@ -95,9 +95,9 @@ def _peaks(
     coarse = yield from spanning(shrink(volume, step_mm / 2, window, step_mm), 0, 0.1)
     # MR would otherwise pass for CT: within a soft-tissue window, a brain is a fair likeness of a liver.
     require(
-        window is None or window[0] > -0.1 * (window[1] - window[0]) or coarse.array.min() < 0,
-        "Nothing was found: this prior needs CT in Hounsfield units, and the scan has no negative values. Choose the "
-        "original CT, or another prior.",
+        window is None or window[0] > -0.1 * (window[1] - window[0]) or coarse.array.min() < window[0] / 2,
+        "Nothing was found: this prior needs CT in Hounsfield units, and the scan shows neither fat nor air. "
+        "Choose the original CT, or another prior.",
     )
     views = []
     for frame, lattice in zip(frames, lattices, strict=True):
