@@ -86,3 +86,4 @@ class LandmarksSection(BenchSection):
         name, description = (self.table.item(item.row(), column).text() for column in range(2))
         self._rows[item.row()] = name, description
         bench.points.describe(item.row(), name, description)
+        self.table.resizeColumnToContents(0)

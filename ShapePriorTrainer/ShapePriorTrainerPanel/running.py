@@ -39,6 +39,10 @@ class RunningSection(BenchSection):
         self.use = button(_("Segment with it"), _("Open the new prior in the ShapePrior module."), self._use)
         self.inspect = button(_("Inspect it"), _("See what the new prior has learned."), inspect)
         self.process = Process(self._read, lambda reason: self.attempt(self._end, reason))
+        # Without a graphics card each redraw of the window takes processor time from the training.
+        self._redraw = qt.QTimer(self.box)
+        self._redraw.setSingleShot(True)
+        self._redraw.connect("timeout()", self._show_progress)
         self._take_form = take_form
         self._after_install: list[str] | None = None
         self._cancelled = False
@@ -96,7 +100,8 @@ class RunningSection(BenchSection):
             for event in self.bench.run.read(output, time.monotonic()):
                 if event != "progress":
                     self.attempt(Bench.take, event)
-            self._show_progress()
+            if not self._redraw.active:
+                self._redraw.start(1000)
 
     def _end(self, bench: Bench, reason: str | None) -> None:
         arguments, self._after_install = self._after_install, None

@@ -23,10 +23,10 @@ from ShapePriorSelfTest.user import pick, press, wait_until
 from ShapePriorTrainerSelfTest.researcher import Researcher, click_cell, type_into
 
 LANDMARKS = {
-    "head": "On top of the head, near its front.",
-    "tail": "On top of the tail, near its end.",
-    "lateral": "On the lateral edge of the body.",
-    "medial": "On the medial edge, behind the head.",
+    "head_front": "The front of the head, on its medial side.",
+    "head_base": "The underside of the head, on its medial side.",
+    "tail_top": "The top of the tail, on its medial side.",
+    "body": "The medial edge, halfway along.",
 }
 
 
@@ -47,9 +47,10 @@ def training(table, folder):
     pick(panel.landmarks.kind, "My own, placed on the mean shape")
     press(panel.landmarks.place)
     mean = user.bench.review.mean
-    top = mean.points[mean.normals[:, 2] > 0.4]
-    for direction in (0, 1, 0), (0, -1, 0), (-1, 0, 0), (1, 0.5, 0):
-        user.click_mean(top[(top @ np.array(direction)).argmax()])
+    medial = mean.points[mean.normals[:, 0] > 0.6]
+    _, y, z = medial.T
+    for measure in y, -z, z, -np.abs(y - (y.min() + y.max()) / 2):
+        user.click_mean(medial[measure.argmax()])
     press(panel.landmarks.place)
     for row, texts in enumerate(LANDMARKS.items()):
         for column, text in enumerate(texts):
@@ -58,7 +59,6 @@ def training(table, folder):
     wait_until(lambda: user.bench.run.done > 0.3 and user.bench.run.seconds_left, 1800)
     shoot("train-landmarks")
     wait_until(lambda: user.bench.run is None, 1800)
-    pick(panel.landmarks.kind, "My own, placed on the mean shape")
     panel.landmarks.box.collapsed = True
     shoot("train-done")
 
