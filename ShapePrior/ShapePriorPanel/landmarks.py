@@ -120,9 +120,7 @@ class LandmarksSection(Section):
         lines = []
         if step.fit.outliers:
             lines.append(
-                _("Seems misplaced, and is drawn in red: {names}. Drag it or clear it.").format(
-                    names=listed(step.fit.outliers)
-                )
+                _("Seems misplaced (red): {names}. Drag it or clear it.").format(names=listed(step.fit.outliers))
             )
         if step.fit.side_doubtful:
             more = _("The side is unclear so far. Place more landmarks, or choose Left or Right.")

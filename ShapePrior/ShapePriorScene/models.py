@@ -66,8 +66,8 @@ def _show_legend(node: Node, title: str | None) -> None:
         legend.SetUseColorNamesForLabels(False)
         legend.SetNumberOfLabels(5)
         legend.SetLabelFormat("%.1f")
-        legend.SetSize(0.08, 0.36)
-        legend.SetPosition(0.98, 0.85)
+        legend.SetSize(0.06, 0.36)
+        legend.SetPosition(0.98, 0.78)
         for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
             text.SetFontFamilyToArial()
             text.SetFontSize(10)
