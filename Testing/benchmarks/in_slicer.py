@@ -1,11 +1,11 @@
 """Times the module in desktop Slicer against its budgets, and prints the result as one line of JSON.
 
-Slicer --additional-module-paths ShapePrior --python-script Testing/benchmarks/in_slicer.py [OUT.json]
+Slicer --additional-module-paths ShapePrior --python-script Testing/benchmarks/in_slicer.py [OUT.json [DATA]]
 
 The line starts with `{"slicer"`, among whatever else Slicer prints. Each result has a `name`, the elapsed `ms`, the
 main thread's `cpu_ms`, which other programs disturb less, and a `budget_ms` or null.
 
-The scans are the demo brain and a synthetic 512 × 512 × 600 CT that holds the liver prior's mean shape. Drawing is
+The scans are the demo brain and a liver CT from the cohorts in DATA, enlarged to 512 × 512 × 600. Drawing is
 excluded, as it depends on the graphics card, except where a name says otherwise.
 """
 
@@ -19,9 +19,10 @@ import numpy as np
 import qt
 import slicer
 
-sys.path.append(str(Path(__file__).parents[1] / "desktop"))
+HERE = Path(__file__).resolve().parent
+sys.path += [str(HERE), str(HERE.parent / "desktop")]
 
-from launch import run_and_exit
+from launch import run_and_exit  # noqa: E402
 
 RESULTS = []
 
@@ -54,22 +55,6 @@ def start_up():
 
     record("Added to Slicer's start-up", timed(load), 50)
     record("Opening the module for the first time", timed(lambda: slicer.util.selectModule("ShapePrior")))
-
-
-def large_ct(prior):
-    """The volume's node, and the landmarks of the liver in it."""
-    import ShapePriorLib as sp
-    from ShapePriorLib.geometry.rasterise import rasterise_box
-
-    ijk_to_ras = np.diag([-0.8, -0.8, 1.0, 1.0])
-    ijk_to_ras[:3, 3] = 170, 205, -350
-    noise = np.random.default_rng(0).normal(0, 12, (12, 512, 512)).astype(np.int16)
-    voxels = np.tile(noise, (50, 1, 1))
-    box, inside = rasterise_box(prior.atlas.mean_mesh, sp.Volume(voxels.T, ijk_to_ras))
-    voxels.T[box] += np.int16(105) * inside
-    node = slicer.util.addVolumeFromArray(voxels, ijk_to_ras, "Large CT")
-    slicer.util.setSliceViewerLayers(background=node, fit=True)
-    return node, dict(zip(prior.protocol.landmark_names, prior.atlas.mean_landmarks, strict=True))
 
 
 def longest_pause(user, button):
@@ -129,8 +114,10 @@ def interact(user, anatomy, landmarks):
     record(f"Longest pause while refining, {anatomy}, with drawing", longest_pause(user, panel.refining.refine)[1])
 
 
-def main(output=None):
+def main(output=None, data=HERE.parents[2] / "shared" / "data"):
     start_up()
+    from scans import large_ct
+
     from ShapePriorLib.demo import demo_landmarks
     from ShapePriorSelfTest.user import User, press
 
@@ -139,12 +126,15 @@ def main(output=None):
     interact(user, "hippocampus", demo_landmarks("left"))
     user = User()
     user.panel.inputs.open_prior("liver")
-    interact(user, "liver", large_ct(user.session.step.prior)[1])
+    ct, clicks = large_ct(Path(data))
+    slicer.util.setSliceViewerLayers(slicer.util.addVolumeFromArray(ct.array.T, ct.ijk_to_ras, "Large CT"), fit=True)
+    interact(user, "liver", clicks)
     with slicer.util.RenderBlocker():
         record("Accepting a liver into a 512 × 512 × 600 CT", timed(user.panel.accepting.accept.click), 1000)
         assert user.panel.accepting.segmentation.currentNode().GetSegmentation().GetNumberOfSegments() == 1
         whole, longest = longest_pause(user, user.panel.landmarks.suggest)
-    record("Suggesting landmarks on that CT" + ("" if user.session.step.fit else ", finding none"), whole, 3000)
+    assert user.session.step.fit, user.panel.landmarks.error.label.text
+    record("Suggesting landmarks on that CT", whole, 3000)
     record("Longest pause while suggesting", longest, 100)
     text = json.dumps({"slicer": slicer.app.applicationVersion, "results": RESULTS})
     print(text)
