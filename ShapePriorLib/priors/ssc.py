@@ -68,14 +68,18 @@ def compose_landmarks(
 
 
 def compose_mesh(
-    atlas: Atlas, vertices: Array, precisions: Array, error_penalty: float = _ERROR_PENALTY
+    atlas: Atlas,
+    vertices: Array,
+    precisions: Array,
+    error_penalty: float = _ERROR_PENALTY,
+    sparsity: float = _MESH_SPARSITY,
 ) -> Composition:
     """Equation 5 for `(n, d)` vertices in any pose, weighted by their precisions in 1/mm²."""
     # Templates are numbered coarse to fine, so the leading vertices cover the shape evenly.
     count = min(len(vertices), _MOST_ROWS)
     root = np.sqrt(precisions[:count] * len(vertices) / count)[:, None]
     dictionary = (atlas.deviations[:, :count] * root).reshape(len(atlas.shapes), -1).T
-    lambda1 = _MESH_SPARSITY * np.sqrt(np.mean(dictionary**2) * len(dictionary)) / np.sqrt(len(atlas.shapes))
+    lambda1 = sparsity * np.sqrt(np.mean(dictionary**2) * len(dictionary)) / np.sqrt(len(atlas.shapes))
     shape, cleaned, weights = atlas.mean, vertices, None
     for _ in range(_ALTERNATIONS):
         pose = align(shape[: len(vertices)], cleaned, precisions)

@@ -22,6 +22,7 @@ _STYLES = {
     "mixture10": ("#CC79A7", "<"),
     "ssc": ("#D55E00", "D"),
     "ssc-unscreened": ("#E69F00", "d"),
+    "ssc-dense": ("#CC79A7", "D"),
     "ssc-no-errors": ("#CC79A7", "X"),
     "procrustes": ("#000000", "s"),
     "sms": ("#009E73", "v"),
@@ -75,7 +76,11 @@ def _draw(axes: Axes, summaries: Sequence[Summary], joined: bool) -> None:
     for band in () if joined else range(1, len(conditions), 2):
         axes.axvspan(band - 0.5, band + 0.5, color="0.95", zorder=0)
     axes.set_xticks(
-        range(len(conditions)), ["\n".join(fill(part, 11) for part in label.split(", ")) for label in conditions]
+        range(len(conditions)),
+        [
+            "\n".join(fill(part, 10 if len(conditions) > 4 else 12) for part in label.split(", "))
+            for label in conditions
+        ],
     )
     axes.set_xlim(-0.5, len(conditions) - 0.5)
     axes.tick_params(labelsize=8)

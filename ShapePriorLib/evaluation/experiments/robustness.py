@@ -50,7 +50,7 @@ def wrong_landmarks(probe: Probe) -> Iterator[Reading]:
 
 
 def low_dose_scans(probe: Probe) -> Iterator[Reading]:
-    """Both regularisers refine the same start, by the paper's plain edges and by the learned boundary model."""
+    """Each regulariser refines the same start, by the paper's plain edges and by the learned boundary model."""
     if probe.scan is None:
         return
     learned = probe.part.prior
@@ -67,7 +67,10 @@ def low_dose_scans(probe: Probe) -> Iterator[Reading]:
         "learned, in the model": (learned, 0.0),
         "learned, freely": (learned, 0.5),
     }
-    methods = {"sms": replace(METHODS["ssc"], infer=_search_from_ssc), "ssc": METHODS["ssc"]}
+    methods = {
+        name: replace(METHODS["ssc"], infer=infer)
+        for name, infer in (("sms", _search_from_ssc), ("ssc", METHODS["ssc"].infer), ("ssc-dense", _dense_ssc))
+    }
     for label, scan in (("Original", probe.scan), ("Simulated low dose", low_dose(probe.scan, probe.rng("noise")))):
         for condition, (prior, weight) in ways.items():
             for name, method in methods.items():
@@ -77,6 +80,12 @@ def low_dose_scans(probe: Probe) -> Iterator[Reading]:
 
 def _search_from_ssc(atlas: Atlas, clicks: Clicks) -> Inference:
     return replace(METHODS["sms"].infer(atlas, clicks), shape=METHODS["ssc"].infer(atlas, clicks).shape)
+
+
+def _dense_ssc(atlas: Atlas, clicks: Clicks) -> Inference:
+    """SSC with a twelfth of the usual λ1 on meshes: the best of three values on the liver's folds 0 and 1."""
+    shape = compose_landmarks(atlas, clicks).shape
+    return Inference(shape, lambda vertices, precisions: compose_mesh(atlas, vertices, precisions, sparsity=0.5).shape)
 
 
 def _spoiled(probe: Probe) -> Iterator[tuple[str, Array]]:
