@@ -140,5 +140,6 @@ def _stages(cases: list[Case], effort: float, fold_effort: float, scored: bool, 
     folds = 3 * (matching(2 / 3) + learning(2 / 3, fold_effort)) * bool(fold_effort)
     # Given a second core, the folds are trained while the prior is.
     waiting = max(folds - 0.6 * learning(1, effort) * (effective_n_jobs(None) > 1), 0)
-    ends = np.cumsum([0, 40 + matching(1) + 0.4 * count, learning(1, effort), waiting, (n_images or count / 4) * scored])
+    preparing = 40 + matching(1) + 0.4 * count  # Starting the workers takes as long as matching 20 cases.
+    ends = np.cumsum([0, preparing, learning(1, effort), waiting, (n_images or count / 4) * scored])
     return [part_of(progress, start, stop) for start, stop in pairwise(ends / ends[-1])]
