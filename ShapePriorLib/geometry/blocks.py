@@ -27,14 +27,19 @@ def block_means(
     taps = np.minimum(factors, most_taps or factors)
     first, shape = (factors - taps) // 2, np.array(volume.array.shape) // factors
     result = np.empty(shape, np.float32, order="F")
+    # Reading against the order of memory is twice as slow, so reversed axes are merged from their other end.
+    backward = np.array(volume.array.strides) < 0
+    forward = tuple(slice(None, None, -1 if flag else 1) for flag in backward)
+    whole = volume.array[tuple(slice(size) for size in shape * factors)][forward]
+    starts = np.where(backward, factors - taps - first, first)
     # A few slices at a time stay in the processor's cache, and no full-size copy is made.
     slab = max(1, 200_000 // (volume.array.shape[0] * volume.array.shape[1]))
     for start in range(0, shape[2], slab):
         stop = min(start + slab, shape[2])
-        part = volume.array[: shape[0] * factors[0], : shape[1] * factors[1], start * factors[2] : stop * factors[2]]
+        part = whole[:, :, start * factors[2] : stop * factors[2]]
         for axis in (2, 1, 0):
             layers = [
-                part[(slice(None),) * axis + (slice(first[axis] + tap, None, factors[axis]),)]
+                part[(slice(None),) * axis + (slice(starts[axis] + tap, None, factors[axis]),)]
                 for tap in range(taps[axis])
             ]
             if axis == 2:
@@ -44,4 +49,4 @@ def block_means(
         np.multiply(part, 1 / int(taps.prod()), out=result[:, :, start:stop])
     coarse_to_fine = np.diag([*factors, 1.0])
     coarse_to_fine[:3, 3] = first + (taps - 1) / 2
-    return Volume(result, volume.ijk_to_ras @ coarse_to_fine, volume.has_spacing)
+    return Volume(result[forward], volume.ijk_to_ras @ coarse_to_fine, volume.has_spacing)
