@@ -46,7 +46,7 @@ def block_means(
                 layers = [layer.astype(np.float32) for layer in layers]
                 layers = layers if window is None else [layer.clip(*window, out=layer) for layer in layers]
             part = sum(layers[1:], layers[0])
-        np.multiply(part, 1 / int(taps.prod()), out=result[:, :, start:stop])
+        np.multiply(part, 1 / int(taps.prod()), out=result[forward][:, :, start:stop])
     coarse_to_fine = np.diag([*factors, 1.0])
     coarse_to_fine[:3, 3] = first + (taps - 1) / 2
-    return Volume(result[forward], volume.ijk_to_ras @ coarse_to_fine, volume.has_spacing)
+    return Volume(result, volume.ijk_to_ras @ coarse_to_fine, volume.has_spacing)
