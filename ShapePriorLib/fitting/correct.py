@@ -36,7 +36,7 @@ def correct(fit: Fit, point: Any) -> Fit:
     surface = pinned(pulled(surface, pin, held, fit.image_band_mm), pins, safe=surface)
     require(
         distances(surface, pins).max() < 0.25 * surface.edge_mm,
-        "The surface cannot reach this correction without crossing itself. Click nearer, or undo an earlier correction.",
+        "The surface cannot reach this correction without crossing itself. Click nearer, or undo a correction.",
     )
     return replace(fit, surface=surface, corrections=frame.to_ras(pins))
 
