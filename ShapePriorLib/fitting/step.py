@@ -16,6 +16,10 @@ N_STEPS = len(_SCHEDULE)
 # Neighbours' votes err together: a whole mesh is worth about this many independent ones.
 _INDEPENDENT_VOTES = 60
 
+# A learned vote is a median, and misses bulges more often than dents. The last step leans outward by this share of
+# the vote's error, which takes the bias out of the volume.
+_LEAN = 0.15
+
 
 def discounted(precisions: Array) -> Array:
     """The precisions of a mesh's votes as a shape method should take them."""
@@ -33,6 +37,8 @@ def advance(
     smooth, count = mesh.topology.smooth, len(mesh.points)
     heights = dot(votes.moves, mesh.normals)[:, None]
     targets = mesh.points + votes.seen[:, None] * (sideways * votes.moves + (1 - sideways) * heights * mesh.normals)
+    if step == N_STEPS - 1 and votes.support is not None:
+        targets += (_LEAN * votes.errors_mm * votes.seen)[:, None] * mesh.normals
     typical = np.median(votes.errors_mm)
     precisions = np.where(votes.seen, 1, 1e-3) / (votes.errors_mm**2 + typical**2)
     shape = regularise(targets, discounted(precisions * unit_mm**2))
