@@ -31,7 +31,9 @@ from .specimens import ImageSummary
 _WIDTH = 96
 _BATCH = 4
 _OPEN_EPISODES = 24
-_RATE, _DECAY = 0.02, 0.08
+_RATE = 0.02
+# For a cohort of up to `_FEW_IMAGES`. A larger one needs less holding back.
+_DECAY, _DROPOUT, _FEW_IMAGES = 0.08, 0.15, 20
 _RESIDENT_BYTES = 600e6
 
 
@@ -60,10 +62,11 @@ def learn_boundary(
     network = new_network(viewer.n_features, _WIDTH, atlas.dimension + 2, rng)
 
     lessons = _lessons(imaged, lambda case, model: _lesson(case, model, viewer), rng)
-    optimiser = Optimiser(network, _DECAY)
+    restraint = min((_FEW_IMAGES / len(imaged)) ** 0.5, 1.0)
+    optimiser, dropout = Optimiser(network, restraint * _DECAY), restraint * _DROPOUT
 
     def episode() -> Iterator[list[Array]]:
-        return practise(next(lessons), network, viewer, atlas.click_model, paired, rng.spawn(1)[0])
+        return practise(next(lessons), network, viewer, atlas.click_model, paired, dropout, rng.spawn(1)[0])
 
     episodes = [episode() for _ in range(_OPEN_EPISODES)]
     with threadpool_limits(1), ThreadPoolExecutor(min(effective_n_jobs(None), _BATCH)) as pool:

@@ -24,8 +24,6 @@ from .optimiser import gradients
 from .warp import Warp, WarpedGrid
 
 _DECOY_SHARE = 0.12
-# Features are hidden from all vertices at once, or neighbours would make up for them.
-_DROPOUT = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,13 @@ class Lesson:
 
 
 def practise(
-    lesson: Lesson, network: Network, viewer: Viewer, click_model: ClickModel, paired: bool, rng: np.random.Generator
+    lesson: Lesson,
+    network: Network,
+    viewer: Viewer,
+    click_model: ClickModel,
+    paired: bool,
+    dropout: float,
+    rng: np.random.Generator,
 ) -> Iterator[list[Array]]:
     """Refine one disturbed copy of a case from simulated clicks, yielding the loss's gradients at each step.
 
@@ -77,7 +81,8 @@ def practise(
     evidence, marks = LearnedEvidence(network, viewer, grids), click_model.marks(clicks)
     for step in range(rng.integers(2, N_STEPS + 1) if is_decoy else N_STEPS - 1):
         features, axes = viewer(grids, mesh, marks)
-        features *= (rng.random(features.shape[1]) > _DROPOUT) / np.float32(1 - _DROPOUT)
+        # Features are hidden from all vertices at once, or neighbours would make up for them.
+        features *= (rng.random(features.shape[1]) > dropout) / np.float32(1 - dropout)
         tape: list[Array] = []
         outputs = network(features, viewer.contexts, tape)
         votes = evidence.votes(mesh, outputs, axes)
