@@ -115,7 +115,7 @@ def test_before_refinement_the_error_term_lies_at_a_misplaced_landmark(prior):
     start = sp.initialise({**clicks, "body_lateral": clicks["body_lateral"] - np.array([18, 0, 0])}, prior, side="left")
     errors = sparse_account(start).errors_mm
     worst = start.mesh.points[errors == errors.max()].mean(axis=0)
-    assert errors.max() > 5
+    assert errors.max() > 2 > sparse_account(sp.initialise(clicks, prior, side="left")).errors_mm.max()
     assert np.linalg.norm(worst - clicks["body_lateral"]) < 8
 
 
