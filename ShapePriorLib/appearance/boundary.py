@@ -58,8 +58,8 @@ class LearnedEvidence:
 
     @cached_property
     def _in_units(self) -> bool:
-        """Where the prior's scans had fat or air, one without a negative value is not in Hounsfield units."""
-        return self.viewer.window is None or self.viewer.window[0] > -20 or bool(self.grids[0].array.min() < 0)
+        """Where the prior's scans had fat or air, one with nothing well below zero is not in Hounsfield units."""
+        return self.viewer.window is None or self.viewer.window[0] > -20 or bool(self.grids[0].array.min() < -10)
 
     def __call__(self, mesh: Mesh, marks: Array) -> Votes:
         features, axes = self.viewer(self.grids, mesh, marks)

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 from ..prior import Prior
 from .start import Start
 
-_LEAST_SUPPORT = 0.5
+_LEAST_SUPPORT = 1.0
 _MOST_SCALE_SPREADS = 5.0
 
 
