@@ -13,8 +13,6 @@ from ShapePriorLib.prior import Protocol
 from ShapePriorLib.training.specimens import open_cohort
 from ShapePriorLib.training.trials import Trial
 
-pytestmark = pytest.mark.xdist_group("real hippocampi")
-
 
 @pytest.fixture(scope="module")
 def trained(shared_data):
