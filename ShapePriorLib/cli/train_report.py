@@ -111,5 +111,3 @@ def _say(*lines: str) -> None:
 
     tqdm.write("\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines))
     sys.stdout.flush()
-
-
