@@ -15,22 +15,30 @@ from ShapePriorLib.training.template import make_template
 from ShapePriorLib.training.trials import reference_mask
 
 
-def compare(template, specimen, rng):
+def compare(template, specimen, rng, normalize):
     """Times and Dice. The peer starts from the landmarks' alignment, and gets twice the template's points to match."""
     ours, mesh = timed(lambda: template.register(specimen.surface, specimen.landmarks))
     start = align(template.landmarks, specimen.landmarks)(template.mesh.points)
     target = remesh(specimen.surface, 2 * len(start), rng).points
-    theirs, found = timed(lambda: rustcpd.register_deformable(target, start, normalize=True))
+    theirs, found = timed(lambda: rustcpd.register_deformable(target, start, normalize=normalize))
     meshes, mask = (mesh, mesh.moved_to(np.asarray(found.points))), reference_mask(specimen)
     return ours, theirs, *(overlap(specimen.frame.mesh_to_ras(one), mask).dice for one in meshes)
 
 
 def run(options, folder):
-    for name, count, target in (("hippocampus", 5, 20), ("liver", 1, 20)):
+    # The peer's default kernel is 2 units wide: too narrow for a liver, unless the points are normalised.
+    for name, count, normalize in (("hippocampus", 4, False), ("hippocampus", 4, True), ("liver", 1, True)):
         rng = np.random.default_rng(0)
         specimens = open_cohort(read_cohort(options.data / name / "cohort.csv")[-15:], Protocol(name)).specimens
         template = make_template(specimens[count:], vertex_count(specimens), rng)
         template.register(specimens[-1].surface, specimens[-1].landmarks)
-        ours, theirs, *dice = np.mean([compare(template, one, rng) for one in specimens[:count]], axis=0)
+        ours, theirs, *dice = np.mean([compare(template, one, rng, normalize) for one in specimens[:count]], axis=0)
         notes = [f" (Dice {value:.3f})" for value in dice]
-        yield beside(f"Correspondence, one {name}", ours, "rustcpd", theirs, target, *notes)
+        yield beside(
+            f"Correspondence, one {name}",
+            ours,
+            "rustcpd, " + ("normalised" if normalize else "defaults"),
+            theirs,
+            20,
+            *notes,
+        )

@@ -1,11 +1,14 @@
 """SSC's equation 6 from a cold start, beside general lasso solvers."""
 
+import warnings
+
 import numpy as np
 import skglm
 from scipy import sparse
 from skglm.datafits import Huber
 from skglm.penalties import L1
 from skglm.solvers import AndersonCD
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 from timing import beside, median_time, timed
 
@@ -41,7 +44,9 @@ def compare(work, D, y, targets):
     def note(weights):
         return f" (objective +{max(excess(weights), 0):.0e})"
 
-    theirs, model = timed(lambda: Lasso(alpha, fit_intercept=False, tol=1e-6, max_iter=200_000).fit(stacked, y))
+    # On whole shapes it does not meet its own tolerance in ten times as many sweeps; the row shows how near it came.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        theirs, model = timed(lambda: Lasso(alpha, fit_intercept=False, tol=1e-6, max_iter=20_000).fit(stacked, y))
     yield beside(work, ours, "scikit-learn Lasso", theirs, targets[0], note(x), note(model.coef_))
 
     def huber(tolerance):
