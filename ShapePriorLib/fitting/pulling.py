@@ -8,10 +8,12 @@ from ..geometry.nearest import distances, feet
 from ..geometry.tangles import untangle
 
 # Around its worst point, a fit's error has a narrow peak on a low, broad base; so has a pull.
-_PEAK_EDGES, _PEAK_GAPS = 1.3, 1.0
-_BASE_SHARE, _BASE_REACH = 0.2, 2.7
+_PEAK_EDGES = 1.3
+# A longer pull has a wider peak, by up to this many edges. A deep dent is a narrow fissure, and widens less.
+_OUTWARD_WIDENING, _INWARD_WIDENING = 3.0, 1.0
+_BASE_SHARE, _BASE_REACH, _MOST_BASE_GAP = 0.2, 2.7, 0.25
 _HELD_EDGES = 2.5
-_MOST_RIM_EDGES = 3.0
+_MOST_RIM_EDGES, _MOST_DETOUR = 3.0, 2.5
 
 
 def pulled(mesh: Mesh, pin: Array, held: Array, band_mm: Array) -> Mesh:
@@ -22,9 +24,12 @@ def pulled(mesh: Mesh, pin: Array, held: Array, band_mm: Array) -> Mesh:
     weights = np.clip((mesh.normals @ facing + 0.1) / 0.7, 0, 1) * np.minimum(band_mm / band_there, 1.5)
     near = held[length(held - centre) < _base_reach(mesh) + _HELD_EDGES * mesh.edge_mm]
     weights *= np.prod(1 - _bump(length(mesh.points[:, None] - near), _HELD_EDGES * mesh.edge_mm), axis=1)
-    peak = weights * _bump(away, _PEAK_EDGES * mesh.edge_mm + _PEAK_GAPS * length(gap))
+    gap_mm = max(float(length(gap)), 1e-9)
+    widening = min(gap_mm / mesh.edge_mm, _OUTWARD_WIDENING if gap @ facing > 0 else _INWARD_WIDENING)
+    peak = weights * _bump(away, (_PEAK_EDGES + widening) * mesh.edge_mm)
+    share = _BASE_SHARE * min(1, _MOST_BASE_GAP * radius(mesh.points) / gap_mm)
     base = weights * _bump(away, _base_reach(mesh)) * (gap @ facing)
-    moves = (1 - _BASE_SHARE) * np.outer(peak / max(peak.max(), 0.3), gap) + _BASE_SHARE * base[:, None] * mesh.normals
+    moves = (1 - share) * np.outer(peak / max(peak.max(), 0.3), gap) + share * base[:, None] * mesh.normals
     return mesh.moved_to(mesh.points + moves)
 
 
@@ -56,7 +61,8 @@ def _anchor(mesh: Mesh, pin: Array, band_mm: Array) -> tuple[Array, Array, float
     """The place on the mesh that the pin is meant for, with the normal and the band there.
 
     That is mostly the nearest place. But a click inside a thin rim is nearest to a wall, when it is the overshooting
-    edge that should come back: people click where the error is large, and errors are large where the band is wide.
+    edge that should come back; and the end of a fissure may be nearest to a wall that is right as it is. People click
+    where the error is large, and errors are large where the band is wide.
     """
     foot = feet(mesh, pin[None])
     centres = np.vstack([foot.of(mesh.points), mesh.points])
@@ -66,7 +72,8 @@ def _anchor(mesh: Mesh, pin: Array, band_mm: Array) -> tuple[Array, Array, float
     urge = np.log(gaps**2 + (0.3 * mesh.edge_mm) ** 2) + 2 * np.log(np.maximum(inward, 1e-3))
     likelihood = -gaps * np.log(10) / bands - np.log(bands)
     is_outside = (pin - centres[0]) @ normals[0] > 0.1 * mesh.edge_mm
-    allowed = (inward > 0.7) & (normals @ normals[0] > -0.5) & (gaps < _MOST_RIM_EDGES * mesh.edge_mm)
+    is_rim = (normals @ normals[0] > -0.5) & (gaps < _MOST_RIM_EDGES * mesh.edge_mm)
+    allowed = (inward > 0.7) & (is_rim | (gaps < _MOST_DETOUR * gaps[0]))
     best = 0 if is_outside or not allowed[0] else np.where(allowed, urge + likelihood, -np.inf).argmax()
     return centres[best], normals[best], float(bands[best])
 
@@ -86,8 +93,8 @@ def _through(mesh: Mesh, pins: Array) -> Mesh:
 def _carried(mesh: Mesh, pins: Array, reach_edges: float) -> Mesh:
     """Space itself flows, and takes each pin's foot to it. A wall in the way is pushed ahead instead of pierced."""
     places, points = feet(mesh, pins), mesh.points
-    reach = reach_edges * mesh.edge_mm + 2 * length(pins - places.of(points)).max()
-    for remaining in range(5, 0, -1):
+    reach = reach_edges * mesh.edge_mm + 0.5 * length(pins - places.of(points))
+    for remaining in range(8, 0, -1):
         centres = places.of(points)
         bumps = _bump(length(points[:, None] - centres), reach)
         points = points + bumps @ _amounts(places.of(bumps), (pins - centres) / remaining, mesh.edge_mm)

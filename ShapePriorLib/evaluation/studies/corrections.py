@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial import KDTree
 
+from ...errors import ShapePriorError
 from ...fitting.correct import correct
 from ...fitting.fit import Fit
 from ...fitting.refine import refine
@@ -37,17 +38,23 @@ def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Ge
         missed, (excess, nearest) = worst(fit), tree.query(fit.mesh.points)
         return missed if distances(fit.mesh, missed[None])[0] > excess.max() else truth[nearest[excess.argmax()]]
 
-    def corrected(choose: Callable[[Fit], Array]) -> Fit:
+    refusals = []
+
+    def corrected(choose: Callable[[Fit], Array], count: int = _N_CORRECTIONS) -> Fit:
         fit = first
-        for _ in range(_N_CORRECTIONS):
-            fit = correct(fit, choose(fit))
+        for _ in range(count):
+            try:
+                fit = correct(fit, choose(fit))
+            except ShapePriorError:
+                refusals.append(choose)
+                break
         return fit
 
     best = corrected(worst)
     guided = corrected(lambda fit: truth[tree.query(fit.most_doubtful_point())[1]])
     random = corrected(lambda fit: truth[tree.query(rng.choice(fit.mesh.points))[1]])
     half_voxel = trial.volume.spacing_mm[trial.volume.axes].min() / 2
-    moved = length(correct(first, worst(first)).mesh.points - first.mesh.points)
+    moved = length(corrected(worst, 1).mesh.points - first.mesh.points)
     return {
         "Dice after ten corrections at the worst point": trial.dice(best),
         "Dice after ten corrections at the worst point, either way": trial.dice(corrected(worst_either_way)),
@@ -55,7 +62,8 @@ def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Ge
         "Dice change, ten corrections at the worst point": trial.dice(best) - trial.dice(first),
         "Dice change, ten corrections where most doubtful": trial.dice(guided) - trial.dice(first),
         "Dice change, ten corrections at random": trial.dice(random) - trial.dice(first),
-        "Corrections within half a voxel": float(np.mean(distances(best.mesh, best.corrections) <= half_voxel)),
+        "A correction at the worst point is refused, which ends the ten": float(worst in refusals),
+        "Corrections within half a voxel": float(np.mean(distances(best.surface, best.pins) <= half_voxel)),
         "Vertices that one correction leaves still": float(np.mean(moved == 0)),
         "Corrected mesh folds or crosses itself": float(
             (folded_cells(best.surface) | crossing_cells(best.surface)).any()
