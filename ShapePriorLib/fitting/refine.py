@@ -13,7 +13,7 @@ from .fit import Fit
 from .initialise import SIDE_MARGIN, fit_of
 from .start import Start
 from .step import N_STEPS, advance
-from .strays import stray_landmarks
+from .strays import better_start, stray_landmarks
 
 # A further round on a finished fit leaves out the coarsest steps.
 _RESUME_STEP = 2
@@ -25,8 +25,10 @@ def refine(fit: Fit, image_weight: float = 0.5) -> Iterator[Fit]:
     `image_weight` runs from 0, which keeps to the shapes that the method allows, to 1, which follows the image.
     """
     require(0 <= image_weight <= 1, f"The image weight must be from 0 to 1, not {image_weight}.")
-    if fit.finished:
-        fit = replace(fit, step=_RESUME_STEP, finished=False)
+    yield from _rounds(replace(fit, step=_RESUME_STEP, finished=False) if fit.finished else fit, image_weight, 2)
+
+
+def _rounds(fit: Fit, image_weight: float, restarts: int) -> Iterator[Fit]:
     if fit.rival is not None and fit.step == 0 and fit.prior.boundary is not None:
         yield (fit := _side_by_image(fit, fit.rival, image_weight))
     steps = _steps(fit, image_weight)
@@ -34,17 +36,8 @@ def refine(fit: Fit, image_weight: float = 0.5) -> Iterator[Fit]:
         yield fit
 
     strays = stray_landmarks(fit)
-    trusted = [name for name in fit.landmarks if name not in strays]
-    if (
-        set(strays) - set(fit.start.dropped)
-        and not fit.start.dropped
-        and len(trusted) >= 3
-        and fit.start.method.screened
-    ):
-        # The image has exposed a click that led the start astray: begin again without it.
-        old = fit.start
-        start = Start.of(old.prior, old.method, old.frame, fit.landmarks, old.placed.has_scale, strays)
-        yield from refine(_restarted(fit, start, None), image_weight)
+    if restarts and (start := better_start(fit, strays)) is not None:
+        yield from _rounds(_restarted(fit, start, fit.rival), image_weight, restarts - 1)
     else:
         yield replace(fit, finished=True, outliers=strays)
 
