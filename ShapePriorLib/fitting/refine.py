@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import ShapePriorError, require
+from ..geometry.mesh import Mesh
+from ..geometry.procrustes import align
 from ..geometry.tangles import untangle
 from .correct import corrected
 from .evidence import evidence_for
@@ -54,13 +56,21 @@ def _steps(fit: Fit, image_weight: float) -> Iterator[Fit]:
         votes = evidence(surface, marks)
         surface, shape = advance(surface, votes, start.inference.regularise, step, image_weight, start.unit_mm)
         if step == N_STEPS - 1:
-            surface = untangle(surface)
+            surface = _untangled(surface, fit.prior.atlas.mesh_of(shape), fit.prior.atlas.mean_mesh)
         fit = replace(
             fit, surface=surface, shape=shape, errors_mm=votes.errors_mm, support=votes.support, step=step + 1
         )
         if len(fit.corrections):
             fit = replace(fit, surface=corrected(surface, fit.pins, fit.image_band_mm, step == N_STEPS - 1))
         yield fit
+
+
+def _untangled(surface: Mesh, shape: Mesh, mean: Mesh) -> Mesh:
+    """Where smoothing does not help, the surface gives way to the method's shape, or else to the mean; never wholly."""
+    for safe in (shape, mean.moved_to(align(mean.points, surface.points)(mean.points))):
+        if (mended := untangle(surface, safe)) is not safe:
+            return mended
+    return untangle(surface)
 
 
 def _side_by_image(fit: Fit, rival: Start, image_weight: float) -> Fit:
