@@ -48,7 +48,9 @@ def detection_study(prior: Prior, trial: Trial, method: str, rng: np.random.Gene
         "cut close on one side of each axis": replace(trial, volume=_cut(volume, organ.points, rng)),
         "tilted 25°": moved(trial, _turn(25, rng.standard_normal(3) if normal is None else normal)),
     }
-    results |= {f"Dice change, {name}": dice(one, detected(one.volume)) - plain for name, one in variants.items()}
+    results |= {
+        f"Dice change, detected {name}": dice(one, detected(one.volume)) - plain for name, one in variants.items()
+    }
 
     # A patch of the organ is hidden from the detector alone, so any loss is that of the wrong detections.
     spot = organ.points[rng.integers(len(organ.points))]
