@@ -24,6 +24,8 @@ _RIDGE = 0.3
 _MESH_SPARSITY = 6.0
 _ALTERNATIONS = 2
 _MOST_ROWS = 500
+# The cost grows with the square of the dictionary, so a larger cohort is represented by an even sample.
+_MOST_ATOMS = 450
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +49,10 @@ def compose_landmarks(
     The L1 term alone would use fewer shapes than the clicks have coordinates, and bring along each one's quirks far
     from the clicks. Extra rows add a small L2 term, which shares the weight among shapes that agree.
     """
-    count, rows = len(atlas.shapes), atlas.n_vertices + clicks.indices
+    count, rows = len(_atoms(atlas)), atlas.n_vertices + clicks.indices
     values, vectors = np.linalg.eigh(noise_covariance(atlas.landmark_model, clicks, atlas.click_model))
     whiten, colour = (vectors / np.sqrt(values)) @ vectors.T, (vectors * np.sqrt(values)) @ vectors.T
-    atoms = whiten @ atlas.deviations[:, rows].reshape(count, -1).T
+    atoms = whiten @ _atoms(atlas)[:, rows].reshape(count, -1).T
     dictionary = np.vstack([atoms, np.sqrt(_RIDGE * count) * np.eye(count)])
     lambda1 = (sparsity or atlas.sparsity) * np.sqrt(count) / 10
     weights, errors = None, np.zeros_like(clicks.points)
@@ -64,7 +66,7 @@ def compose_landmarks(
         if np.abs(errors - earlier).max() < 0.005 * pose.scale * atlas.size_mm:
             break
     assert weights is not None
-    return Composition(weights, pose(_composed(atlas, weights)), errors)
+    return Composition(_for_every_shape(atlas, weights), pose(_composed(atlas, weights)), errors)
 
 
 def compose_mesh(
@@ -78,8 +80,8 @@ def compose_mesh(
     # Templates are numbered coarse to fine, so the leading vertices cover the shape evenly.
     count = min(len(vertices), _MOST_ROWS)
     root = np.sqrt(precisions[:count] * len(vertices) / count)[:, None]
-    dictionary = (atlas.deviations[:, :count] * root).reshape(len(atlas.shapes), -1).T
-    lambda1 = sparsity * np.sqrt(np.mean(dictionary**2) * len(dictionary)) / np.sqrt(len(atlas.shapes))
+    dictionary = (_atoms(atlas)[:, :count] * root).reshape(len(_atoms(atlas)), -1).T
+    lambda1 = sparsity * np.sqrt(np.mean(dictionary**2) * len(dictionary)) / np.sqrt(dictionary.shape[1])
     shape, cleaned, weights = atlas.mean, vertices, None
     for _ in range(_ALTERNATIONS):
         pose = align(shape[: len(vertices)], cleaned, precisions)
@@ -95,7 +97,9 @@ def compose_mesh(
         errors = residuals - np.clip(residuals, -limit[:, None], limit[:, None])
         cleaned = vertices - errors
     assert weights is not None
-    return Composition(weights, align(shape[: len(vertices)], cleaned, precisions)(shape), errors)
+    return Composition(
+        _for_every_shape(atlas, weights), align(shape[: len(vertices)], cleaned, precisions)(shape), errors
+    )
 
 
 def infer_with_ssc(atlas: Atlas, clicks: Clicks, error_penalty: float = _ERROR_PENALTY) -> Inference:
@@ -109,4 +113,18 @@ def _regularise(atlas: Atlas, error_penalty: float, vertices: Array, precisions:
 
 def _composed(atlas: Atlas, weights: Array) -> Array:
     used = np.flatnonzero(weights)
-    return atlas.mean + np.tensordot(weights[used].astype(np.float32), atlas.deviations[used], axes=1)
+    return atlas.mean + np.tensordot(weights[used].astype(np.float32), _atoms(atlas)[used], axes=1)
+
+
+def _stride(atlas: Atlas) -> int:
+    return -(-len(atlas.shapes) // _MOST_ATOMS)
+
+
+def _atoms(atlas: Atlas) -> Array:
+    return atlas.deviations[:: _stride(atlas)]
+
+
+def _for_every_shape(atlas: Atlas, weights: Array) -> Array:
+    spread = np.zeros(len(atlas.shapes))
+    spread[:: _stride(atlas)] = weights
+    return spread

@@ -11,6 +11,7 @@ from ShapePriorLib.evaluation.studies.storage import embedded, reordered
 from ShapePriorLib.fitting.state import from_json, to_json
 from ShapePriorLib.geometry.arrays import length
 from ShapePriorLib.geometry.overlap import overlap
+from ShapePriorLib.priors.ssc import compose_landmarks
 
 MIRROR = np.array([-1, 1, 1])
 
@@ -106,3 +107,12 @@ def test_a_saved_fit_comes_back_as_it_was(prior):
 def test_an_unheard_of_size_is_flagged_without_an_image(phantom_prior, scale, supported):
     fit = sp.initialise({name: scale * point for name, point in phantom(100).landmarks.items()}, phantom_prior)
     assert fit.verdict.supported == supported
+
+
+def test_ssc_composes_a_large_cohort_from_a_sample_of_it(phantom_prior, monkeypatch):
+    monkeypatch.setattr("ShapePriorLib.priors.ssc._MOST_ATOMS", 6)
+    case, atlas = phantom(100), phantom_prior.atlas
+    fit = sp.segment(case.volume, case.landmarks, phantom_prior, "ssc")
+    weights = compose_landmarks(atlas, fit.start.clicks).weights
+    assert len(weights) == len(atlas.shapes) and weights[::2].any() and not weights[1::2].any()
+    assert overlap(fit.mesh, case.mask).dice > 0.94
