@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 from phantoms import write_phantoms
+from threadpoolctl import threadpool_limits
 
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
@@ -15,6 +16,13 @@ from ShapePriorLib.training.specimens import open_cohort
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """The matrices are small, and on a busy machine more threads only wait for each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")
