@@ -140,8 +140,9 @@ def _is_whole(path: Path, suffix: str) -> bool:
     contents = path.read_bytes()
     if suffix == ".ply":
         return is_whole_ply(contents)
-    is_text = contents.startswith(b"solid") and b"\0" not in contents[:1024]
-    return not is_text or b"endsolid" in contents[-1024:].lower()
+    if contents.lstrip()[:5].lower() == b"solid" and b"\0" not in contents[:1024]:
+        return b"endsolid" in contents[-1024:].lower()
+    return len(contents) >= 84 + 50 * int.from_bytes(contents[80:84], "little")
 
 
 def _welded(mesh: Mesh) -> Mesh:
