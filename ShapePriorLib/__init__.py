@@ -24,7 +24,7 @@ _HOMES = {
     "refine": "fitting.refine",
     "save_prior": "io.prior_file",
     "segment": "fitting.segment",
-    "solve_ssc": "priors.ssc_solver",
+    "solve_ssc": "shape.ssc_solver",
     "train": "training.pipeline",
 }
 

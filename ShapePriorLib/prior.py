@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from .appearance.boundary import BoundaryModel
-from .appearance.detector import Detector
+from .boundary.model import BoundaryModel
+from .detection.detector import Detector
 from .errors import require
-from .priors.atlas import Atlas
+from .shape.atlas import Atlas
 
 SIDES = ("left", "right")
 

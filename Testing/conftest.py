@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.training.correspondence import correspond
+from ShapePriorLib.training.cohort.specimens import open_cohort
+from ShapePriorLib.training.correspondence.corresponded import correspond
 from ShapePriorLib.training.learn import Settings, learn_prior
-from ShapePriorLib.training.specimens import open_cohort
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -8,9 +8,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-# A part of the library may import those before it.
-LAYERS = ["errors", "progress", "steps", "geometry", "priors", "appearance", "prior", "io", "fitting", "demo"]
-LAYERS += ["training", "evaluation", "cli"]
+# A part of the library may import those before it. A subpackage that is listed counts on its own.
+LAYERS = ["errors", "progress", "steps", "geometry", "shape", "papers.baselines", "boundary", "detection", "prior"]
+LAYERS += ["io", "fitting", "demo", "boundary.training", "training", "evaluation", "papers", "cli"]
+
+
+def layer_of(name):
+    return next((LAYERS.index(part) for part in (".".join(name[1:3]), name[1]) if part in LAYERS), None)
 
 
 def imports(path):
@@ -34,9 +38,9 @@ def test_the_library_imports_toward_geometry_only():
     upward = [
         f"{path.relative_to(ROOT)} imports {'.'.join(name)}"
         for path in files("ShapePriorLib/**/*.py")
-        if not (part := path.relative_to(ROOT).parts[1].removesuffix(".py")).startswith("__")
+        if not (module := path.relative_to(ROOT).with_suffix("").parts)[1].startswith("__")
         for name in imports(path)
-        if name[0] == "ShapePriorLib" and name[1] in LAYERS[LAYERS.index(part) + 1 :]
+        if name[0] == "ShapePriorLib" and (layer_of(name) or 0) > layer_of(module)
     ]
     assert not upward
 

@@ -8,8 +8,8 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ShapePriorLib.fitting.methods import METHODS
 from ShapePriorLib.io.prior_file import shipped_priors
-from ShapePriorLib.priors.methods import METHODS
 from ShapePriorScene import actions
 from ShapePriorScene.coordinates import Node
 from ShapePriorScene.points import spoken

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ShapePriorLib.errors import ShapePriorError, require
+from ShapePriorLib.fitting.methods import DEFAULT_METHOD, METHODS
 from ShapePriorLib.fitting.state import from_json, to_json
 from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.prior import SIDES, Prior
-from ShapePriorLib.priors.methods import DEFAULT_METHOD, METHODS
 
 from .scan import Scan
 from .step import Points, Step

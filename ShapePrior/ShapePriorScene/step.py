@@ -10,9 +10,9 @@ from ShapePriorLib.fitting.checks import check_volume
 from ShapePriorLib.fitting.correct import correct
 from ShapePriorLib.fitting.fit import Fit
 from ShapePriorLib.fitting.initialise import initialise
+from ShapePriorLib.fitting.methods import DEFAULT_METHOD
 from ShapePriorLib.geometry.arrays import Array, apply_affine
 from ShapePriorLib.prior import Prior
-from ShapePriorLib.priors.methods import DEFAULT_METHOD
 
 from .scan import Scan
 

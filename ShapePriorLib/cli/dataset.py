@@ -29,11 +29,11 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..evaluation.datasets.families import FAMILIES
-    from ..evaluation.datasets.montgomery import write_montgomery
-    from ..evaluation.datasets.synthetic import write_synthetic
     from ..io.cohort import read_cohort
     from ..io.paths import quoted
+    from ..papers.datasets.families import FAMILIES
+    from ..papers.datasets.montgomery import write_montgomery
+    from ..papers.datasets.synthetic import write_synthetic
 
     folder = arguments.output
     # The table is written last, so an interrupted run can be repeated in the same folder.

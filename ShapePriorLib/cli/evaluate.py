@@ -48,10 +48,10 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 
 def run(arguments: argparse.Namespace) -> None:
     from ..evaluation.measurements import accuracy, studied
+    from ..fitting.methods import method_named
     from ..io.outputs import check_output
     from ..io.paths import require_suffix
     from ..io.tables import write_table
-    from ..priors.methods import method_named
     from ..progress import part_of
 
     methods = list(dict.fromkeys(arguments.method or ["shapeforest", "ssc"]))
@@ -87,7 +87,7 @@ def _folds(arguments: argparse.Namespace, progress: "Progress") -> tuple["Prepar
     from ..io.protocols import read_protocol
     from ..prior import Protocol
     from ..progress import part_of
-    from ..training.folds import cohort_folds
+    from ..training.cohort.folds import cohort_folds
     from ..training.learn import Settings
     from ..training.pipeline import DEFAULT_NAME
     from ..training.preparation import prepare
@@ -109,8 +109,8 @@ def _folds(arguments: argparse.Namespace, progress: "Progress") -> tuple["Prepar
 
 def _report(prepared: "Prepared", folds: list["Fold"], found: list["Measurement"]) -> None:
     from ..evaluation.measurements import summary
+    from ..fitting.methods import METHODS
     from ..io.paths import quoted
-    from ..priors.methods import METHODS
     from .columns import aligned
 
     print(prepared.review.summary())

@@ -12,7 +12,7 @@ from .parallel import add_parallel_options, parallelism
 from .progress import progress_bar
 
 if TYPE_CHECKING:
-    from ..evaluation.experiments.summary import Result
+    from ..papers.experiments.summary import Result
 
 NAMES = {
     "reconstruction": "ShapeForest's Table 1 and Figure 6: reconstruction error and specificity.",
@@ -44,14 +44,14 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 
 def run(arguments: argparse.Namespace) -> None:
     require(find_spec("matplotlib"), "Experiments need Matplotlib. Install it with: pip install matplotlib")
-    from ..evaluation.experiments.catalogue import EXPERIMENTS
-    from ..evaluation.experiments.parts import label_of
-    from ..evaluation.experiments.plots import save_plot
-    from ..evaluation.experiments.summary import as_text, summarise
     from ..io.cohort import read_cohort
     from ..io.outputs import check_outputs
     from ..io.paths import quoted
     from ..io.tables import write_table
+    from ..papers.experiments.catalogue import EXPERIMENTS
+    from ..papers.experiments.parts import label_of
+    from ..papers.experiments.plots import save_plot
+    from ..papers.experiments.summary import as_text, summarise
 
     name, experiment = arguments.experiment, EXPERIMENTS[arguments.experiment]
     tables = list(dict.fromkeys(table.resolve() for table in [*arguments.cohorts, arguments.twenty] if table))
@@ -78,9 +78,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _measure(arguments: argparse.Namespace, table: Path, label: str, progress: Progress) -> "list[Result]":
-    from ..evaluation.experiments.catalogue import EXPERIMENTS, run_experiment
-    from ..evaluation.experiments.more_landmarks import PAPER_COUNT, with_more_landmarks
-    from ..evaluation.experiments.parts import open_parts
+    from ..papers.experiments.catalogue import EXPERIMENTS, run_experiment
+    from ..papers.experiments.more_landmarks import PAPER_COUNT, with_more_landmarks
+    from ..papers.experiments.parts import open_parts
     from ..training.learn import Settings
 
     experiment, folder = EXPERIMENTS[arguments.experiment], arguments.folds

@@ -78,9 +78,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def describe(fit: "Fit", given: Collection[str] = ()) -> str:
     """The size, and all that a user should know before believing it. `given` are the labels of the user's points."""
+    from ..fitting.methods import METHODS
     from ..fitting.naming import simplified
     from ..io.paths import listed
-    from ..priors.methods import METHODS
 
     names = fit.prior.protocol.landmark_names
     missing = [name for name in names if name not in fit.landmarks]
@@ -100,10 +100,10 @@ def describe(fit: "Fit", given: Collection[str] = ()) -> str:
 
 
 def _check_names(arguments: argparse.Namespace) -> None:
+    from ..fitting.methods import method_named
     from ..io.outputs import check_outputs, result_suffix
     from ..io.paths import require_suffix
     from ..io.prior_file import prior_path
-    from ..priors.methods import method_named
 
     if arguments.method is not None:
         method_named(arguments.method)

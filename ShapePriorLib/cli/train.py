@@ -60,10 +60,10 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..training.carrying import read_mean_landmarks
+    from ..training.cohort.sources import gather_cases
+    from ..training.correspondence.carrying import read_mean_landmarks
     from ..training.learn import Settings
     from ..training.pipeline import check_cases, train, workspace_for
-    from ..training.sources import gather_cases
     from .train_report import JsonReport, TextReport
 
     require(not (arguments.threads and arguments.dask), "Choose either --threads or --dask.")

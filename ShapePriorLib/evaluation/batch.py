@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 
 from ..errors import require
 from ..fitting.initialise import frames_for
+from ..fitting.methods import DEFAULT_METHOD, method_named
 from ..geometry.frame import Frame
 from ..io.atomic import write_together
 from ..io.cohort import Case
@@ -19,7 +20,6 @@ from ..io.paths import PathLike
 from ..io.prior_file import load_prior, prior_path, shipped_priors
 from ..io.tables import write_table
 from ..prior import Prior
-from ..priors.methods import DEFAULT_METHOD, method_named
 from ..progress import Progress, counted, silent
 from .batch_case import Job, Options, Outcome, run_case
 from .batch_ledger import Ledger, digest_of

@@ -14,8 +14,8 @@ from ..fitting.step import N_STEPS, discounted
 from ..geometry.arrays import Array, length
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import align
-from ..priors.shapeforest import Selection, select
-from ..priors.ssc import compose_landmarks, compose_mesh
+from ..shape.shapeforest import Selection, select
+from ..shape.ssc import compose_landmarks, compose_mesh
 from ..steps import Steps
 
 # The radius of the patch that shows a landmark's error term, as a share of the organ's.

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from ..errors import ShapePriorError
 from ..prior import Prior
 from ..progress import Progress, counted, silent
-from ..training.specimens import Specimen
+from ..training.cohort.specimens import Specimen
 from ..training.trials import Trial
 from ..training.validation import Fold, Score, band_factor, score_folds
 from .intervals import estimate

@@ -12,7 +12,7 @@ from ..io.paths import listed
 from ..io.prior_file import shipped_protocols
 from ..io.space import swap_points
 from ..prior import Prior, Protocol
-from ..priors.outliers import screen
+from ..shape.outliers import screen
 from .naming import are_numbered, simplified
 from .start import Start
 from .verdict import shape_is_plausible

@@ -5,16 +5,16 @@ from math import prod
 
 import numpy as np
 
-from ..appearance.detector import Detector
-from ..appearance.detector_scan import Lattice, shrink
-from ..appearance.sampling import Grid
+from ..detection.candidates import Candidate, Finder, View
+from ..detection.detector import Detector
+from ..detection.lattice import Lattice, shrink
 from ..errors import ShapePriorError, require
 from ..geometry.arrays import Array, length, radius
 from ..geometry.frame import Frame
+from ..geometry.sampling import Grid
 from ..geometry.volume import Volume
 from ..prior import Prior
 from ..steps import Steps, finish, spanning
-from .candidates import Candidate, Finder, View
 from .checks import check_volume
 from .initialise import frames_for
 from .verify import verify

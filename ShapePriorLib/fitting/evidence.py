@@ -5,11 +5,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..appearance.boundary import LearnedEvidence
-from ..appearance.edges import EdgeEvidence
-from ..appearance.features import Viewer
-from ..appearance.sampling import Grid, neighbourhood, pyramid
-from ..appearance.votes import Evidence
+from ..boundary.edges import EdgeEvidence
+from ..boundary.features import Viewer
+from ..boundary.model import LearnedEvidence
+from ..boundary.votes import Evidence
+from ..geometry.sampling import Grid, neighbourhood, pyramid
 from ..geometry.volume import Volume
 from ..prior import Prior
 from .start import Start

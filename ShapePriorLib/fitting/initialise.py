@@ -8,9 +8,9 @@ from ..errors import require
 from ..geometry.frame import Frame
 from ..geometry.volume import Volume
 from ..prior import SIDES, Prior
-from ..priors.methods import DEFAULT_METHOD, method_named
 from .checks import check_arrangement, check_placement, check_volume, is_sound
 from .fit import Fit
+from .methods import DEFAULT_METHOD, method_named
 from .naming import match_landmarks
 from .start import Start
 

@@ -9,9 +9,9 @@ import numpy as np
 from ..geometry.arrays import Array
 from ..geometry.frame import Frame
 from ..prior import Prior
-from ..priors.clicks import Clicks
-from ..priors.inference import Inference, Method
-from ..priors.outliers import Screening, screen
+from ..shape.clicks import Clicks
+from ..shape.inference import Inference, Method
+from ..shape.outliers import Screening, screen
 
 
 @dataclass(frozen=True, eq=False)

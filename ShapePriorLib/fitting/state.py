@@ -11,9 +11,9 @@ from ..geometry.arrays import check_array
 from ..geometry.frame import Frame
 from ..geometry.volume import Volume
 from ..prior import Prior
-from ..priors.methods import method_named
 from .fit import Fit
 from .initialise import fit_of
+from .methods import method_named
 from .naming import match_landmarks
 from .start import Start
 from .step import N_STEPS

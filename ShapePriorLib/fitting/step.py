@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..appearance.votes import Votes
+from ..boundary.votes import Votes
 from ..geometry.arrays import Array, dot
 from ..geometry.mesh import Mesh
 from ..geometry.tangles import untangle
-from ..priors.inference import Regulariser
+from ..shape.inference import Regulariser
 
 # For each step: rounds of smoothing for the broad and for the fine deformation, and how much of the sideways move
 # that keeps vertices in correspondence is taken.

@@ -7,9 +7,9 @@ import numpy as np
 from ..geometry.arrays import Array, dot, length
 from ..geometry.mesh import Mesh
 from ..prior import Prior
-from ..priors.atlas import Atlas
-from ..priors.clicks import Clicks
-from ..priors.posterior import condition
+from ..shape.atlas import Atlas
+from ..shape.clicks import Clicks
+from ..shape.posterior import condition
 from .start import Start
 
 # Nine in ten of a Laplace variable's values lie within ln 10 times its mean size; for a Gaussian, 1.645 deviations.

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ..appearance.boundary import BoundaryModel
-from ..appearance.detector_scan import shrink
+from ..boundary.model import BoundaryModel
+from ..detection.candidates import Candidate
+from ..detection.lattice import shrink
 from ..geometry.arrays import Array, length
 from ..geometry.mesh import Mesh
 from ..geometry.nearest import heights
 from ..geometry.volume import Volume
 from ..prior import Prior
-from ..priors.clicks import ClickModel
-from ..priors.methods import METHODS
+from ..shape.clicks import ClickModel
 from ..steps import Steps, spanning
-from .candidates import Candidate
 from .evidence import evidence_for
+from .methods import METHODS
 from .start import Start
 from .step import advance
 

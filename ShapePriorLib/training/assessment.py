@@ -11,11 +11,11 @@ from ..errors import require
 from ..io.paths import PathLike, quoted
 from ..prior import Prior, Protocol
 from ..progress import Progress, counted, silent
-from .failures import FAILURES, described
+from .cohort.failures import FAILURES, described
+from .cohort.specimens import Specimen
 from .learn import FEWEST_CASES, FEWEST_IMAGES, Settings, learn_prior
 from .preparation import Prepared, matched_in
 from .review import EXCLUDED
-from .specimens import Specimen
 from .validation import Fold, load_folds, split, with_validation
 from .workspace import Workspace
 

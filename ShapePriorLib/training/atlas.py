@@ -7,13 +7,13 @@ import numpy as np
 from ..geometry.arrays import Array, dot, radius
 from ..geometry.nearest import heights
 from ..geometry.procrustes import Similarity, generalised_procrustes, rotation_generators
-from ..priors.atlas import Atlas
-from ..priors.clicks import ClickModel, Clicks
-from ..priors.gaussian import GaussianModel
-from ..priors.ssc import compose_landmarks
-from .correspondence import Corresponded
-from .folds import subject_folds
-from .forest import ForestSettings, grow_forest
+from ..shape.atlas import Atlas
+from ..shape.clicks import ClickModel, Clicks
+from ..shape.forest_growing import ForestSettings, grow_forest
+from ..shape.gaussian import GaussianModel
+from ..shape.ssc import compose_landmarks
+from .cohort.folds import subject_folds
+from .correspondence.corresponded import Corresponded
 
 _SPARSITIES = (1.0, 2.0, 3.5, 6.0)
 _MOST_TRIALS = 20

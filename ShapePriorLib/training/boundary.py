@@ -9,24 +9,24 @@ from joblib import effective_n_jobs
 from scipy.ndimage import gaussian_filter
 from threadpoolctl import threadpool_limits
 
-from ..appearance.boundary import BoundaryModel
-from ..appearance.features import N_LEVELS, Viewer
-from ..appearance.sampling import neighbourhood
+from ..boundary.features import N_LEVELS, Viewer
+from ..boundary.model import BoundaryModel
+from ..boundary.training.optimiser import Optimiser, new_network
 from ..geometry.arrays import Array, dot
 from ..geometry.rasterise import rasterise
 from ..geometry.remesh import clusters
+from ..geometry.sampling import neighbourhood
 from ..io.volumes import read_volume
-from ..priors.atlas import Atlas
-from ..priors.clicks import Clicks
-from ..priors.gaussian import GaussianModel
-from ..priors.posterior import condition
 from ..progress import Progress, counted, silent
-from .correspondence import Corresponded
-from .episodes import Lesson, practise
-from .folds import subject_folds
-from .optimiser import Optimiser, new_network
-from .resolution import detail_mm
-from .specimens import ImageSummary
+from ..shape.atlas import Atlas
+from ..shape.clicks import Clicks
+from ..shape.gaussian import GaussianModel
+from ..shape.posterior import condition
+from .cohort.folds import subject_folds
+from .cohort.specimens import ImageSummary
+from .correspondence.corresponded import Corresponded
+from .correspondence.resolution import detail_mm
+from .rollouts import Lesson, practise
 
 _WIDTH = 96
 _BATCH = 4

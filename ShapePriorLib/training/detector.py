@@ -6,19 +6,19 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from ..appearance.detector import Detector, patch_steps
-from ..appearance.sampling import Grid
+from ..detection.candidates import Finder, View
+from ..detection.detector import Detector, patch_steps
 from ..errors import ShapePriorError
-from ..fitting.candidates import Finder, View
 from ..geometry.arrays import Array
 from ..geometry.blocks import block_factors, block_means
 from ..geometry.remesh import clusters
+from ..geometry.sampling import Grid
 from ..geometry.volume import Volume
 from ..prior import Prior
-from ..priors.atlas import Atlas
 from ..progress import Progress, counted, part_of, silent
+from ..shape.atlas import Atlas
 from ..steps import finish
-from .correspondence import Corresponded
+from .correspondence.corresponded import Corresponded
 from .detector_patches import LEVELS, PATCHES_PER_VIEW, labelled_patches, read_scan
 
 # By dimension: how many of the detector's steps make the organ's radius, and how many parts it has.

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..appearance.detector import REACH, normalised, patch_steps
-from ..appearance.detector_scan import shrink
-from ..appearance.sampling import Grid
+from ..boundary.training.augment import degraded
+from ..detection.detector import REACH, normalised, patch_steps
+from ..detection.lattice import shrink
 from ..geometry.arrays import Array, apply_affine, radius
 from ..geometry.blocks import block_factors, block_means
 from ..geometry.rasterise import rasterise
+from ..geometry.sampling import Grid
 from ..geometry.volume import Volume
 from ..io.volumes import read_volume
 from ..steps import finish
-from .augment import degraded
-from .correspondence import Corresponded
+from .correspondence.corresponded import Corresponded
 
 # Patches are kept as bytes, of which this many make one unit of the detector's input.
 LEVELS = 32

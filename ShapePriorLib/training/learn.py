@@ -9,7 +9,7 @@ from ..prior import ModelCard, Prior, Protocol
 from ..progress import Progress, part_of, silent
 from .atlas import learn_atlas
 from .boundary import learn_boundary
-from .correspondence import Corresponded
+from .correspondence.corresponded import Corresponded
 from .detector import with_detector
 
 FEWEST_CASES = 5

@@ -16,8 +16,8 @@ from ..io.prior_file import SUFFIX, save_prior
 from ..prior import Prior, Protocol
 from ..progress import Progress, part_of, silent
 from .assessment import assessed, saved_folds, training_folds
-from .carrying import MeanLandmarks
-from .folds import cohort_folds
+from .cohort.folds import cohort_folds
+from .correspondence.carrying import MeanLandmarks
 from .learn import Settings, learn_prior
 from .preparation import Prepared, prepare
 from .review import Review, save_review

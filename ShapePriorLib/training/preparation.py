@@ -10,15 +10,15 @@ from ..io.cohort import Case
 from ..io.paths import listed
 from ..prior import Protocol
 from ..progress import Progress, part_of, silent
-from .carrying import MeanLandmarks, carry, mean_shape
-from .correspondence import Corresponded
+from .cohort.side_names import sides_from_names
+from .cohort.sides import mirror_images, sides_from_shapes
+from .cohort.sources import uses_landmark_files
+from .cohort.specimens import Cohort, Specimen, open_cohort
+from .correspondence.carrying import MeanLandmarks, carry, mean_shape
+from .correspondence.corresponded import Corresponded
+from .correspondence.matching import Agreement, Matches, match, measure, outlier_scores
 from .learn import FEWEST_IMAGES, Settings, require_enough
-from .matching import Agreement, Matches, match, measure, outlier_scores
 from .review import EXCLUDED, LEFT_OUT, USED, CaseReview, Review, mean_frame
-from .side_names import sides_from_names
-from .sides import mirror_images, sides_from_shapes
-from .sources import uses_landmark_files
-from .specimens import Cohort, Specimen, open_cohort
 from .workspace import Workspace, case_key, key_of
 
 _GOOD_DICE = 0.9

@@ -15,8 +15,8 @@ from ..io.segmentations import read_segmentation
 from ..io.volumes import read_volume
 from ..prior import Prior
 from .atlas import simulate_clicks
-from .correspondence import Corresponded
-from .specimens import Specimen
+from .cohort.specimens import Specimen
+from .correspondence.corresponded import Corresponded
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,18 +9,18 @@ import numpy as np
 
 from ..errors import ShapePriorError, require
 from ..fitting.initialise import initialise
+from ..fitting.methods import DEFAULT_METHOD, METHODS
 from ..fitting.segment import segment
 from ..geometry.arrays import Array
 from ..io.atomic import write_text
 from ..io.paths import PathLike, quoted
 from ..io.prior_file import SUFFIX, load_prior, save_prior
 from ..prior import Prior
-from ..priors.methods import DEFAULT_METHOD, METHODS
 from ..progress import Progress, counted, part_of, silent
-from .correspondence import correspond
-from .folds import cohort_folds
+from .cohort.folds import cohort_folds
+from .cohort.specimens import Cohort, Specimen
+from .correspondence.corresponded import correspond
 from .learn import Settings, learn_prior
-from .specimens import Cohort, Specimen
 from .trials import Trial
 
 _HELD_OUT = "held-out.json"

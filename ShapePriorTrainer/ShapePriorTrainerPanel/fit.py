@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 
 from ShapePriorLib.evaluation.explanations import by_methods
 from ShapePriorLib.fitting.fit import Fit
-from ShapePriorLib.priors.methods import METHODS
+from ShapePriorLib.fitting.methods import METHODS
 from ShapePriorLib.steps import Steps
 from ShapePriorPanel.widgets import button, row, set_tooltip
 from ShapePriorTrainerScene import fit_exhibitions

@@ -8,9 +8,9 @@ from ShapePriorLib.errors import ShapePriorError, require
 from ShapePriorLib.io.pairing import Pairing
 from ShapePriorLib.io.prior_file import load_prior
 from ShapePriorLib.prior import Prior
-from ShapePriorLib.training.carrying import read_mean_landmarks, write_mean_landmarks
+from ShapePriorLib.training.cohort.sources import uses_landmark_files
+from ShapePriorLib.training.correspondence.carrying import read_mean_landmarks, write_mean_landmarks
 from ShapePriorLib.training.review import EXCLUDED, Review, load_review
-from ShapePriorLib.training.sources import uses_landmark_files
 from ShapePriorScene.coordinates import Scene
 
 from .case_view import CaseView

@@ -8,7 +8,7 @@ import numpy as np
 from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.geometry.mesh import Mesh
 from ShapePriorLib.prior import Prior
-from ShapePriorLib.priors import quality
+from ShapePriorLib.shape import quality
 
 from .charts import Chart, Series
 from .gallery import Exhibit

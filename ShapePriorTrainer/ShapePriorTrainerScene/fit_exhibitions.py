@@ -7,8 +7,8 @@ import numpy as np
 
 from ShapePriorLib.evaluation.explanations import forest_selection, in_atlas_frame, sparse_account
 from ShapePriorLib.fitting.fit import Fit
+from ShapePriorLib.fitting.methods import METHODS
 from ShapePriorLib.geometry.arrays import Array
-from ShapePriorLib.priors.methods import METHODS
 
 from .charts import Chart, Series
 from .exhibitions import BLUE, GREY, ORANGE, Exhibition, numbered

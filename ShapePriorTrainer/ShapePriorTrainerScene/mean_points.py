@@ -3,7 +3,7 @@
 import numpy as np
 
 from ShapePriorLib.prior import Landmark
-from ShapePriorLib.training.carrying import MeanLandmarks
+from ShapePriorLib.training.correspondence.carrying import MeanLandmarks
 from ShapePriorLib.training.review import Review, mean_frame
 from ShapePriorScene.coordinates import Node
 from ShapePriorScene.points import POINT_LIST, placed_points, stop_placing

@@ -8,7 +8,7 @@ from ShapePriorLib.errors import require
 from ShapePriorLib.io.pairing import Pairing
 from ShapePriorLib.io.paths import quoted
 from ShapePriorLib.io.prior_file import SUFFIX
-from ShapePriorLib.training.sources import gather_cases
+from ShapePriorLib.training.cohort.sources import gather_cases
 from ShapePriorLib.training.workspace import work_folder_of
 
 _PLACED_FILE = "mean-landmarks.mrk.json"

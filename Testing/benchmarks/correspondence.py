@@ -9,9 +9,9 @@ from ShapePriorLib.geometry.procrustes import align
 from ShapePriorLib.geometry.remesh import remesh
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.training.resolution import vertex_count
-from ShapePriorLib.training.specimens import open_cohort
-from ShapePriorLib.training.template import make_template
+from ShapePriorLib.training.cohort.specimens import open_cohort
+from ShapePriorLib.training.correspondence.resolution import vertex_count
+from ShapePriorLib.training.correspondence.template import make_template
 from ShapePriorLib.training.trials import reference_mask
 
 

@@ -4,18 +4,18 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 from timing import beside, median_time, timed, within
 
-from ShapePriorLib.evaluation.datasets.families import AORTIC_ROOT
-from ShapePriorLib.evaluation.datasets.synthetic import write_synthetic
 from ShapePriorLib.geometry.procrustes import align
 from ShapePriorLib.io.cohort import read_cohort
+from ShapePriorLib.papers.datasets.families import AORTIC_ROOT
+from ShapePriorLib.papers.datasets.synthetic import write_synthetic
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.priors.clicks import Clicks
-from ShapePriorLib.priors.forest import features
-from ShapePriorLib.priors.shapeforest import select
+from ShapePriorLib.shape.clicks import Clicks
+from ShapePriorLib.shape.forest import features
+from ShapePriorLib.shape.forest_growing import ForestSettings, grow_forest
+from ShapePriorLib.shape.shapeforest import select
 from ShapePriorLib.training.atlas import learn_atlas
-from ShapePriorLib.training.correspondence import correspond
-from ShapePriorLib.training.forest import ForestSettings, grow_forest
-from ShapePriorLib.training.specimens import open_cohort
+from ShapePriorLib.training.cohort.specimens import open_cohort
+from ShapePriorLib.training.correspondence.corresponded import correspond
 
 SETTINGS, PLAIN_TREES = ForestSettings(), 2
 

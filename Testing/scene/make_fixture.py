@@ -16,9 +16,9 @@ from scene.stage import Stage, affine
 import ShapePriorLib as sp
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.training.correspondence import correspond
+from ShapePriorLib.training.cohort.specimens import open_cohort
+from ShapePriorLib.training.correspondence.corresponded import correspond
 from ShapePriorLib.training.learn import Settings, learn_prior
-from ShapePriorLib.training.specimens import open_cohort
 from ShapePriorScene import actions, results
 
 FOLDER = Path(__file__).parent / "format-1"

@@ -3,8 +3,8 @@ import pytest
 from scene.stage import affine
 
 import ShapePriorLib as sp
+from ShapePriorLib.fitting.methods import METHODS
 from ShapePriorLib.geometry.arrays import apply_affine
-from ShapePriorLib.priors.methods import METHODS
 from ShapePriorScene import actions
 from ShapePriorScene.nodes import LANDMARKS, OUTLINE
 from ShapePriorScene.points import is_placing, labels_of

@@ -9,7 +9,7 @@ import slicer
 import ShapePriorLib as sp
 from ShapePriorLib.demo import demo_landmarks, demo_volume
 from ShapePriorLib.evaluation.explanations import by_methods, forest_selection, sparse_account
-from ShapePriorLib.priors import quality
+from ShapePriorLib.shape import quality
 from ShapePriorLib.steps import finish
 from ShapePriorTrainerScene import exhibitions, fit_exhibitions
 from ShapePriorTrainerScene.gallery import ORIGIN

@@ -4,8 +4,8 @@ import numpy as np
 
 from ...geometry.arrays import Array, dot
 from ...prior import Prior
-from ...priors import quality
-from ...priors.atlas import Atlas
+from ...shape import quality
+from ...shape.atlas import Atlas
 from .drawing import Camera, broadest_cameras, cameras_for, draw_mesh
 from .markup import Markup, figure, table, tag
 from .plots import plot

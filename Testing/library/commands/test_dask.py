@@ -8,8 +8,8 @@ from phantoms import write_phantoms
 from ShapePriorLib.cli.parallel import parallelism
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.training.correspondence import correspond
-from ShapePriorLib.training.specimens import open_cohort
+from ShapePriorLib.training.cohort.specimens import open_cohort
+from ShapePriorLib.training.correspondence.corresponded import correspond
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ import ShapePriorLib as sp
 from ShapePriorLib.evaluation.report.drawing import cameras_for, draw_mesh
 from ShapePriorLib.evaluation.report.page import report_html
 from ShapePriorLib.prior import Code, Landmark
-from ShapePriorLib.priors import quality
+from ShapePriorLib.shape import quality
 
 
 class Page(HTMLParser):

@@ -5,17 +5,17 @@ import pytest
 from phantoms import phantom
 
 import ShapePriorLib as sp
-from ShapePriorLib.appearance.detector import patch_steps
-from ShapePriorLib.appearance.detector_scan import Lattice, classify, shrink
-from ShapePriorLib.appearance.sampling import Grid
+from ShapePriorLib.detection.detector import patch_steps
+from ShapePriorLib.detection.lattice import Lattice, classify, shrink
 from ShapePriorLib.evaluation.studies.detection import detection_study
 from ShapePriorLib.geometry.blocks import block_factors, block_means
 from ShapePriorLib.geometry.frame import Frame
+from ShapePriorLib.geometry.sampling import Grid
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.steps import finish
-from ShapePriorLib.training.correspondence import correspond
+from ShapePriorLib.training.cohort.specimens import open_cohort
+from ShapePriorLib.training.correspondence.corresponded import correspond
 from ShapePriorLib.training.detector import with_detector
-from ShapePriorLib.training.specimens import open_cohort
 from ShapePriorLib.training.trials import Trial
 
 
@@ -39,7 +39,7 @@ def test_tiles_classify_as_single_patches_do(prior):
 
 @pytest.mark.parametrize("order", "CF")
 def test_shrinking_in_slabs_is_shrinking_at_once(order, monkeypatch):
-    monkeypatch.setattr("ShapePriorLib.appearance.detector_scan._SLAB_VOXELS", 5000)
+    monkeypatch.setattr("ShapePriorLib.detection.lattice._SLAB_VOXELS", 5000)
     volume = phantom(100).volume
     volume = replace(volume, array=np.asarray(volume.array[:41, :47, :31], order=order))
     half = block_means(volume, block_factors(volume, 3.5), most_taps=2, window=(90, 190))

@@ -7,14 +7,14 @@ from phantoms import phantom
 
 from ShapePriorLib.cli.experiment import NAMES
 from ShapePriorLib.cli.main import main
-from ShapePriorLib.evaluation.datasets.low_dose import low_dose
-from ShapePriorLib.evaluation.experiments.catalogue import EXPERIMENTS, run_experiment
-from ShapePriorLib.evaluation.experiments.more_landmarks import with_more_landmarks
-from ShapePriorLib.evaluation.experiments.parts import open_parts
-from ShapePriorLib.evaluation.experiments.summary import Result, summarise
 from ShapePriorLib.evaluation.intervals import estimate
 from ShapePriorLib.geometry.nearest import distances
 from ShapePriorLib.geometry.volume import Volume
+from ShapePriorLib.papers.datasets.low_dose import low_dose
+from ShapePriorLib.papers.experiments.catalogue import EXPERIMENTS, run_experiment
+from ShapePriorLib.papers.experiments.more_landmarks import with_more_landmarks
+from ShapePriorLib.papers.experiments.parts import open_parts
+from ShapePriorLib.papers.experiments.summary import Result, summarise
 from ShapePriorLib.training.learn import Settings
 
 SETTINGS = Settings(effort=0.1, intensities="absolute", detector=False)

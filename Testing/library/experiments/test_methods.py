@@ -6,14 +6,14 @@ import pytest
 from phantoms import phantom
 
 import ShapePriorLib as sp
+from ShapePriorLib.fitting.methods import METHODS
 from ShapePriorLib.geometry.arrays import length, radius
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.geometry.procrustes import Similarity, align, procrustes_distances, random_rotation
 from ShapePriorLib.io.prior_file import save_prior
-from ShapePriorLib.priors.clicks import Clicks
-from ShapePriorLib.priors.methods import METHODS
-from ShapePriorLib.priors.mixture import clusters
-from ShapePriorLib.priors.ssc import compose_landmarks
+from ShapePriorLib.papers.baselines.mixture import clusters
+from ShapePriorLib.shape.clicks import Clicks
+from ShapePriorLib.shape.ssc import compose_landmarks
 
 
 @pytest.fixture(params=["outline_prior", "phantom_prior"])

@@ -4,10 +4,10 @@ from PIL import Image, ImageDraw
 
 import ShapePriorLib as sp
 from ShapePriorLib.cli.main import main
-from ShapePriorLib.evaluation.datasets.lung_landmarks import lung_landmarks
 from ShapePriorLib.io.cohort import read_cohort
+from ShapePriorLib.papers.datasets.lung_landmarks import lung_landmarks
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.training.specimens import open_cohort
+from ShapePriorLib.training.cohort.specimens import open_cohort
 
 PORTRAIT, LANDSCAPE = (4020, 4892), (4892, 4020)
 

@@ -5,9 +5,6 @@ import pytest
 
 import ShapePriorLib as sp
 from ShapePriorLib.cli.main import main
-from ShapePriorLib.evaluation.datasets.families import AORTIC_ROOT, FAMILIES, OUTFLOW_TRACT
-from ShapePriorLib.evaluation.datasets.synthetic import write_synthetic
-from ShapePriorLib.evaluation.datasets.tubes import random_tube
 from ShapePriorLib.geometry.mesh import Mesh
 from ShapePriorLib.geometry.nearest import distances
 from ShapePriorLib.geometry.overlap import overlap
@@ -15,9 +12,12 @@ from ShapePriorLib.geometry.tangles import folded_cells
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.io.meshes import read_mesh
 from ShapePriorLib.io.protocols import read_protocol
-from ShapePriorLib.training.correspondence import correspond, share_vertices
+from ShapePriorLib.papers.datasets.families import AORTIC_ROOT, FAMILIES, OUTFLOW_TRACT
+from ShapePriorLib.papers.datasets.synthetic import write_synthetic
+from ShapePriorLib.papers.datasets.tubes import random_tube
+from ShapePriorLib.training.cohort.specimens import open_cohort
+from ShapePriorLib.training.correspondence.corresponded import correspond, share_vertices
 from ShapePriorLib.training.learn import Settings, learn_prior
-from ShapePriorLib.training.specimens import open_cohort
 
 
 @pytest.fixture(scope="module", params=[True, False], ids=["corresponded", "own meshes"])

@@ -11,7 +11,7 @@ from ShapePriorLib.evaluation.studies.storage import embedded, reordered
 from ShapePriorLib.fitting.state import from_json, to_json
 from ShapePriorLib.geometry.arrays import length
 from ShapePriorLib.geometry.overlap import overlap
-from ShapePriorLib.priors.ssc import compose_landmarks
+from ShapePriorLib.shape.ssc import compose_landmarks
 
 MIRROR = np.array([-1, 1, 1])
 
@@ -110,7 +110,7 @@ def test_an_unheard_of_size_is_flagged_without_an_image(phantom_prior, scale, su
 
 
 def test_ssc_composes_a_large_cohort_from_a_sample_of_it(phantom_prior, monkeypatch):
-    monkeypatch.setattr("ShapePriorLib.priors.ssc._MOST_ATOMS", 6)
+    monkeypatch.setattr("ShapePriorLib.shape.ssc._MOST_ATOMS", 6)
     case, atlas = phantom(100), phantom_prior.atlas
     fit = sp.segment(case.volume, case.landmarks, phantom_prior, "ssc")
     weights = compose_landmarks(atlas, fit.start.clicks).weights

@@ -10,7 +10,7 @@ from ShapePriorLib.evaluation.studies.storage import storage_study
 from ShapePriorLib.evaluation.studies.verdicts import verdict_study
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.training.specimens import open_cohort
+from ShapePriorLib.training.cohort.specimens import open_cohort
 from ShapePriorLib.training.trials import Trial
 
 

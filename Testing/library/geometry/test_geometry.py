@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from phantoms import ball, oblique_grid, phantom
 from scipy.ndimage import distance_transform_edt, map_coordinates
 
-from ShapePriorLib.appearance.sampling import Grid
 from ShapePriorLib.geometry.arrays import apply_affine, length
 from ShapePriorLib.geometry.blocks import block_means
 from ShapePriorLib.geometry.frame import Frame
@@ -14,6 +13,7 @@ from ShapePriorLib.geometry.overlap import mean_boundary_distance, overlap
 from ShapePriorLib.geometry.procrustes import Similarity, align, generalised_procrustes, random_rotation
 from ShapePriorLib.geometry.rasterise import rasterise
 from ShapePriorLib.geometry.remesh import remesh
+from ShapePriorLib.geometry.sampling import Grid
 from ShapePriorLib.geometry.tangles import crossing_cells, folded_cells, untangle
 from ShapePriorLib.geometry.volume import Volume
 

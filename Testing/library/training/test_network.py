@@ -1,8 +1,8 @@
 import numpy as np
 from phantoms import ball
 
-from ShapePriorLib.appearance.network import Network, contexts
-from ShapePriorLib.training.optimiser import arrays_of, gradients, new_network
+from ShapePriorLib.boundary.network import Network, contexts
+from ShapePriorLib.boundary.training.optimiser import arrays_of, gradients, new_network
 
 
 def test_back_propagation_agrees_with_finite_differences():

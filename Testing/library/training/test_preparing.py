@@ -17,8 +17,9 @@ from ShapePriorLib.io.landmarks import write_landmarks
 from ShapePriorLib.io.meshes import write_mesh
 from ShapePriorLib.io.volumes import write_volume
 from ShapePriorLib.prior import Landmark, Protocol
-from ShapePriorLib.training import preparation, specimens
-from ShapePriorLib.training.carrying import MeanLandmarks, read_mean_landmarks, write_mean_landmarks
+from ShapePriorLib.training import preparation
+from ShapePriorLib.training.cohort import specimens
+from ShapePriorLib.training.correspondence.carrying import MeanLandmarks, read_mean_landmarks, write_mean_landmarks
 from ShapePriorLib.training.learn import Settings
 from ShapePriorLib.training.pipeline import check_cases, train
 from ShapePriorLib.training.review import EXCLUDED, LEFT_OUT, USED, load_review

@@ -12,8 +12,8 @@ from ShapePriorLib.geometry.nearest import distances
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.geometry.rasterise import rasterise
 from ShapePriorLib.geometry.volume import Volume
-from ShapePriorLib.training.extremes import extreme_landmarks, extreme_points
-from ShapePriorLib.training.surface import surface_of_mask, surface_of_mesh
+from ShapePriorLib.training.cohort.extremes import extreme_landmarks, extreme_points
+from ShapePriorLib.training.cohort.surface import surface_of_mask, surface_of_mesh
 
 RAS = Frame(np.eye(3), np.zeros(3))
 

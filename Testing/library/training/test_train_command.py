@@ -15,8 +15,8 @@ from ShapePriorLib.cli.main import main
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
+from ShapePriorLib.training.cohort.specimens import open_cohort
 from ShapePriorLib.training.learn import Settings
-from ShapePriorLib.training.specimens import open_cohort
 from ShapePriorLib.training.validation import save_folds, train_folds
 
 

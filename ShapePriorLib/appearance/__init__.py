@@ -1,1 +1,0 @@
-"""Where the image says that the boundary and the landmarks are."""

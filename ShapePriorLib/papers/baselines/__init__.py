@@ -1,0 +1,1 @@
+"""The shape methods that the two papers compare their own with."""

@@ -1,0 +1,49 @@
+"""Which clicks to believe, judged by their arrangement alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from ..geometry.arrays import Array
+from .atlas import Atlas
+from .clicks import Clicks
+from .posterior import Posterior, condition
+
+# The chance that a good click among several is dropped, were the errors Gaussian; real tails are heavier.
+_FALSE_ALARM = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """The clicks that agree with each other, their posterior, and a cost that charges for each one dropped."""
+
+    clicks: Clicks
+    posterior: Posterior
+    cost: float
+
+
+def screen(atlas: Atlas, clicks: Clicks) -> Screening:
+    """Drop the least likely click while it fails a χ² test, keeping at least three and more than half."""
+    limit = float(chdtri(atlas.dimension, _FALSE_ALARM / len(clicks.indices)))
+    fewest = max(3, len(clicks.indices) // 2 + 1)
+    posterior = condition(atlas.landmark_model, clicks, atlas.click_model)
+    cost = posterior.cost
+    while len(clicks.indices) > fewest and posterior.mahalanobis().max() > limit / 2:
+        # A gross error bends the pose that the distances are linearised about, so the likeliest few are refitted.
+        trials = [_without(atlas, clicks, suspect) for suspect in np.argsort(-posterior.mahalanobis())[:3]]
+        kept, better = min(trials, key=lambda trial: trial[1].cost)
+        gain = _chi_square(posterior) - _chi_square(better)
+        if gain < limit:
+            break
+        clicks, posterior, cost = kept, better, cost - gain + limit
+    return Screening(clicks, posterior, cost)
+
+
+def _without(atlas: Atlas, clicks: Clicks, position: Array) -> tuple[Clicks, Posterior]:
+    kept = clicks.subset(np.arange(len(clicks.indices)) != position)
+    return kept, condition(atlas.landmark_model, kept, atlas.click_model)
+
+
+def _chi_square(posterior: Posterior) -> float:
+    return float(posterior.offsets.ravel() @ posterior.precision @ posterior.offsets.ravel())

@@ -1,0 +1,1 @@
+"""From the files of a cohort to clean surfaces of one organ and one side."""

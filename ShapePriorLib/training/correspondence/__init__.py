@@ -1,0 +1,1 @@
+"""Every case as the same mesh."""
