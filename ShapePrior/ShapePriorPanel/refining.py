@@ -59,7 +59,7 @@ class RefiningSection(Section):
             self.verdict.show(_("Fitting…"), PLAIN)
         elif session.step.problem:
             self.verdict.show(session.step.problem, WARNING)
-        elif not fit.verdict.supported:
+        elif fit.verdict.reasons:
             self.verdict.show(" ".join([_("Do not trust this outline."), *fit.verdict.reasons]), ERROR)
         elif self.correct.checked:
             self.verdict.show(_("Click the true edge where the outline is wrong."), PLAIN)

@@ -135,7 +135,7 @@ def _facts(fit: Fit) -> dict[str, Any]:
     return {
         _SIZE_COLUMNS[size.unit]: float(f"{size.value:.6g}"),
         "cut_off": "yes" if size.partial else "no",
-        "verdict": "supported" if fit.verdict.supported else "not supported",
+        "verdict": fit.verdict.state,
         "reasons": " ".join(fit.verdict.reasons),
         "misplaced": ", ".join(fit.outliers),
         "side": fit.side,

@@ -109,7 +109,7 @@ def _label(picture: Image.Image, panel: Panel) -> None:
 
 
 def _caption(fit: Fit) -> str:
-    doubts = {"side in doubt": fit.side_doubtful, "NOT SUPPORTED": not fit.verdict.supported}
+    doubts = {"side in doubt": fit.side_doubtful, fit.verdict.state.upper(): not fit.verdict.supported}
     # Pillow's own font has no superscripts.
     size = str(fit.size()).replace("cm²", "sq cm")
     return ", ".join([f"{fit.segment_name}: {size}", *(doubt for doubt, holds in doubts.items() if holds)])

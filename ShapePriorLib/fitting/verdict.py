@@ -12,18 +12,26 @@ _LEAST_SUPPORT = 1.0
 _MOST_SCALE_SPREADS = 5.0
 
 
+SUPPORTED, NOT_SUPPORTED, NOT_CHECKED = "supported", "not supported", "not checked"
+
+
 @dataclass(frozen=True)
 class Verdict:
-    """The reasons, as sentences, to distrust a fit."""
+    """The reasons, as sentences, to distrust a fit. `unchecked` says why the image was not judged, if it was not."""
 
     reasons: tuple[str, ...] = ()
+    unchecked: str = ""
+
+    @property
+    def state(self) -> str:
+        return NOT_SUPPORTED if self.reasons else NOT_CHECKED if self.unchecked else SUPPORTED
 
     @property
     def supported(self) -> bool:
-        return not self.reasons
+        return self.state == SUPPORTED
 
     def __str__(self) -> str:
-        return "supported" if self.supported else "not supported: " + " ".join(self.reasons)
+        return self.state if self.supported else f"{self.state}: {' '.join(self.reasons) or self.unchecked}"
 
 
 def shape_is_plausible(start: Start) -> bool:
@@ -46,4 +54,7 @@ def judge(prior: Prior, start: Start, support: float | None, outliers: tuple[str
     # A scan around the origin holds the landmarks either way, and only its image can vouch for a half turn.
     if (reasons or support is None) and start.screening.posterior.pose.rotation.diagonal()[:2].max() < -0.8:
         reasons.append("The landmarks are turned half way round, as when RAS and LPS are swapped.")
-    return Verdict(tuple(reasons))
+    unchecked = "The outline has not been refined against the image."
+    if prior.boundary is None:
+        unchecked = "This prior knows shapes only, and cannot judge an image."
+    return Verdict(tuple(reasons), unchecked if support is None else "")

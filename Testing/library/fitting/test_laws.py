@@ -103,10 +103,10 @@ def test_a_saved_fit_comes_back_as_it_was(prior):
     np.testing.assert_allclose(again.uncertainty_mm, fit.uncertainty_mm, atol=2e-3)
 
 
-@pytest.mark.parametrize(("scale", "supported"), [(0.45, False), (0.85, True), (1.2, True), (2.5, False)])
-def test_an_unheard_of_size_is_flagged_without_an_image(phantom_prior, scale, supported):
+@pytest.mark.parametrize(("scale", "plausible"), [(0.45, False), (0.85, True), (1.2, True), (2.5, False)])
+def test_an_unheard_of_size_is_flagged_without_an_image(phantom_prior, scale, plausible):
     fit = sp.initialise({name: scale * point for name, point in phantom(100).landmarks.items()}, phantom_prior)
-    assert fit.verdict.supported == supported
+    assert fit.verdict.state == ("not checked" if plausible else "not supported")
 
 
 def test_ssc_composes_a_large_cohort_from_a_sample_of_it(phantom_prior, monkeypatch):
