@@ -15,13 +15,15 @@ class Volume:
 
     A radiograph is a volume of one slice. Where its file gave no pixel size, `has_spacing` is False and the
     affine's unit is arbitrary. The array may be a view of any type and memory order; it is never copied whole.
-    `source` is the file that it was read from, which no result may be saved over.
+    `source` is the file that it was read from, which no result may be saved over. Where that file does not say
+    which way the patient lies, `has_orientation` is False: the affine's axes are a default, and may be mirrored.
     """
 
     array: Array
     ijk_to_ras: Array
     has_spacing: bool = True
     source: str | None = None
+    has_orientation: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "array", np.asarray(self.array))
@@ -76,4 +78,4 @@ class Volume:
         """A view of part of the volume, in the same place."""
         ijk_to_ras = self.ijk_to_ras.copy()
         ijk_to_ras[:3, 3] = apply_affine(self.ijk_to_ras, np.array([part.start for part in box], float))
-        return Volume(self.array[box], ijk_to_ras, self.has_spacing)
+        return Volume(self.array[box], ijk_to_ras, self.has_spacing, has_orientation=self.has_orientation)

@@ -110,4 +110,4 @@ def write_segmentation(
         "Segmentation_ConversionParameters": f"Reference image geometry|{geometry}|The grid of the segmented scan.&",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
-    write_volume(Volume(mask.array != 0, mask.ijk_to_ras, mask.has_spacing), path, tags)
+    write_volume(replace(mask, array=mask.array != 0), path, tags)
