@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..errors import require
 from .options import Commands, add_command, add_fitting_options
 
 if TYPE_CHECKING:
@@ -34,6 +35,11 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
     )
     parser.add_argument("--overlay", type=Path, metavar="FILE.png", help="also draw the outline on the scan")
     parser.add_argument("--save-landmarks", type=Path, metavar="FILE.mrk.json", help="also save the landmarks used")
+    parser.add_argument(
+        "--allow-unsupported",
+        action="store_true",
+        help="write the fit even if it is not supported or its side is in doubt",
+    )
     return parser
 
 
@@ -41,6 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..fitting.segment import segment
     from ..io.atomic import Writer, write_together
     from ..io.landmarks import read_landmarks, write_landmarks
+    from ..io.outputs import refusal
     from ..io.prior_file import load_prior
     from ..io.volumes import read_volume
 
@@ -64,7 +71,10 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.image_weight,
     )
 
-    writers: dict[Path, Writer] = dict.fromkeys(arguments.output, fit.save)
+    why_not = "" if arguments.allow_unsupported else refusal(fit, "give --side", "give --allow-unsupported")
+    # The overlay and the landmarks of a refused fit are still written, because they show what went wrong.
+    results = [] if why_not else arguments.output
+    writers: dict[Path, Writer] = dict.fromkeys(results, partial(fit.save, allow_unsupported=True))
     if arguments.overlay:
         from ..evaluation.overlay import save_overlay
 
@@ -73,28 +83,30 @@ def run(arguments: argparse.Namespace) -> None:
         writers[arguments.save_landmarks] = partial(write_landmarks, fit.landmarks)
     write_together(writers)
     print(describe(fit, landmarks))
-    print("Wrote", ", ".join(map(str, writers)))
+    if writers:
+        print("Wrote", ", ".join(map(str, writers)))
+    require(not why_not, "".join(filter(str.isprintable, why_not)))
 
 
 def describe(fit: "Fit", given: Collection[str] = ()) -> str:
     """The size, and all that a user should know before believing it. `given` are the labels of the user's points."""
     from ..fitting.methods import METHODS
     from ..fitting.naming import simplified
+    from ..io.outputs import name_of
     from ..io.paths import listed
 
     names = fit.prior.protocol.landmark_names
     missing = [name for name in names if name not in fit.landmarks]
     ignored = [label for label in given if simplified(label) not in map(simplified, names)]
-    doubt = " (in doubt: the other side fits nearly as well; give --side)" if fit.side_doubtful else ""
     facts = {
         "Method": METHODS[fit.method].label + ("" if fit.finished else ", from the landmarks alone"),
-        "Side": f"{fit.side}{doubt}" if fit.side else "",
+        "Side": "in doubt: left and right fit nearly as well" if fit.side_doubtful else fit.side,
         "Landmarks": f"{len(fit.landmarks)} of {len(names)}" + (f" (without {', '.join(missing)})" if missing else ""),
         "In order" if len(ignored) == len(given) else "Ignored": listed(ignored),
         "Misplaced": ", ".join(fit.outliers) or "none",
         "Verdict": str(fit.verdict),
     }
-    lines = [f"{fit.segment_name}: {fit.size()}", *(f"  {key + ':':11}{text}" for key, text in facts.items() if text)]
+    lines = [f"{name_of(fit)}: {fit.size()}", *(f"  {key + ':':11}{text}" for key, text in facts.items() if text)]
     # Names come from the prior's file, and must not steer the terminal.
     return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
 

@@ -123,7 +123,9 @@ def _writers(fit: Fit, stem: str, options: Options) -> dict[str, Writer]:
     for suffix in options.suffixes:
         if suffix in NIFTI_SUFFIXES and fit.volume is not None and squared(fit.volume) is None:
             suffix = ".nrrd"  # Slicer cannot place a NIfTI file with a tilted gantry's shear.
-        writers[f"{'meshes' if suffix in MESH_SUFFIXES else 'masks'}/{stem}{suffix}"] = fit.save
+        writers[f"{'meshes' if suffix in MESH_SUFFIXES else 'masks'}/{stem}{suffix}"] = partial(
+            fit.save, allow_unsupported=True
+        )
     writers[f"overlays/{stem}.png"] = partial(save_overlay, [fit])
     if options.detect:
         writers[f"detected/{stem}.mrk.json"] = partial(write_landmarks, fit.landmarks)

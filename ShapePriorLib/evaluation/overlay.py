@@ -11,6 +11,7 @@ from ..fitting.fit import Fit
 from ..geometry.arrays import Array, apply_affine
 from ..geometry.volume import Volume
 from ..io.atomic import atomic_path
+from ..io.outputs import name_of
 from ..io.paths import PathLike, require_suffix
 from .panels import Panel, letter_of, panels_for, section
 
@@ -109,7 +110,6 @@ def _label(picture: Image.Image, panel: Panel) -> None:
 
 
 def _caption(fit: Fit) -> str:
-    doubts = {"side in doubt": fit.side_doubtful, fit.verdict.state.upper(): not fit.verdict.supported}
     # Pillow's own font has no superscripts.
     size = str(fit.size()).replace("cm²", "sq cm")
-    return ", ".join([f"{fit.segment_name}: {size}", *(doubt for doubt, holds in doubts.items() if holds)])
+    return f"{name_of(fit)}: {size}" + ("" if fit.verdict.supported else f", {fit.verdict.state.upper()}")

@@ -107,15 +107,18 @@ class Fit:
             raise ShapePriorError("A mask needs a grid, and this fit has no volume. Pass one as `like`.")
         return rasterise(self.mesh, like)
 
-    def save(self, path: PathLike, like: Volume | None = None) -> None:
-        """Write a mask, a Slicer segmentation or a mesh, by the path's extension."""
+    def save(self, path: PathLike, like: Volume | None = None, *, allow_unsupported: bool = False) -> None:
+        """Write a mask, a Slicer segmentation or a mesh, by the path's extension.
+
+        A fit that is not supported, or whose side is in doubt, is refused unless `allow_unsupported`.
+        """
         # SimpleITK and VTK are slow to import, and fitting needs neither.
-        from ..io.outputs import check_output, save_result
+        from ..io.outputs import check_output, refusal, save_fit
 
         check_output(path, [volume.source for volume in (self.volume, like) if volume is not None])
-        like = self.volume if like is None else like
-        extras = {"Uncertainty": self.uncertainty_mm}
-        save_result(path, self.mesh, like, self.prior.protocol, self.segment_name, self.side, extras)
+        if not allow_unsupported and (why := refusal(self, "pass side= when fitting", "pass allow_unsupported=True")):
+            raise ShapePriorError(why)
+        save_fit(self, path, self.volume if like is None else like)
 
     def __repr__(self) -> str:
         return f"<Fit {self.segment_name!r} by {self.method}, {'refined' if self.finished else f'step {self.step}'}>"

@@ -1,11 +1,13 @@
 """One structure out of a labelmap, a Slicer segmentation or a mesh file; and masks as Slicer segmentations."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .. import __version__
 from ..errors import ShapePriorError, require
 from ..geometry.arrays import Array
 from ..geometry.mesh import Mesh
@@ -90,11 +92,16 @@ def write_segmentation(
     colour: tuple[int, int, int],
     terminology: "Code | None" = None,
     side: str | None = None,
+    segment_tags: Mapping[str, str] | None = None,
 ) -> None:
     """Write a mask as a Slicer segmentation of one segment, whose reference geometry is the mask's grid."""
     require_suffix(path, (SEGMENTATION_SUFFIX,), "write a segmentation to")
     extent = [bound for size in mask.array.shape for bound in (0, size - 1)]
     geometry = "".join(f"{number!r};" for number in [*mask.ijk_to_ras.ravel().tolist(), *extent])
+    # Slicer exports a segment to DICOM as MANUAL unless it has these tags.
+    own = {"DICOM.SegmentAlgorithmType": "SEMIAUTOMATIC", "DICOM.SegmentAlgorithmName": f"ShapePrior {__version__}"}
+    own |= {key: " ".join(text.replace("|", " ").split()) for key, text in (segment_tags or {}).items()}
+    own["TerminologyEntry"] = terminology_entry(terminology, side)
     tags = {
         "Segment0_ID": "Segment_1",
         "Segment0_Name": " ".join(name.split()) or "Segment",
@@ -104,7 +111,7 @@ def write_segmentation(
         "Segment0_LabelValue": "1",
         "Segment0_Layer": "0",
         "Segment0_Extent": " ".join(map(str, extent)),
-        "Segment0_Tags": f"TerminologyEntry:{terminology_entry(terminology, side)}|",
+        "Segment0_Tags": "".join(f"{key}:{text}|" for key, text in own.items()),
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ConversionParameters": f"Reference image geometry|{geometry}|The grid of the segmented scan.&",

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -65,3 +66,11 @@ def bean(tmp_path):
     write_volume(case.volume, tmp_path / "scan.nrrd")
     write_landmarks(case.landmarks, tmp_path / "clicks.mrk.json")
     return case
+
+
+@pytest.fixture
+def ambiguous_clicks(bean, phantom_prior, tmp_path):
+    """Leaves in clicks.mrk.json three of the bean's landmarks that do not tell its side without the image."""
+    triples = map(dict, combinations(bean.landmarks.items(), 3))
+    clicks = next(three for three in triples if sp.segment(None, three, phantom_prior, refine=False).side_doubtful)
+    write_landmarks(clicks, tmp_path / "clicks.mrk.json")

@@ -62,10 +62,37 @@ def test_misplaced_missing_and_misspelt_landmarks_are_named(segment, bean):
     assert overlap(mesh, bean.mask).dice > 0.9
 
 
-def test_clicks_in_noise_are_not_supported(segment, bean):
-    noise = np.random.default_rng(0).normal(100, 10, bean.volume.array.shape)
-    write_volume(sp.Volume(noise, bean.volume.ijk_to_ras), "scan.nrrd")
-    assert "Verdict:   not supported" in segment()[0]
+def header(path):
+    return Path(path).read_bytes().partition(b"\n\n")[0].decode()
+
+
+def test_an_unsupported_fit_is_written_only_when_told_to(shapeprior, segment, bean, bean_file, phantom_prior):
+    noise = sp.Volume(np.random.default_rng(0).normal(100, 10, bean.volume.array.shape), bean.volume.ijk_to_ras)
+    write_volume(noise, "scan.nrrd")
+    outputs = ["-o", "out.seg.nrrd", "--overlay", "look.png"]
+    result = shapeprior("segment", "scan.nrrd", "clicks.mrk.json", "--prior", bean_file, "--side", "left", *outputs)
+    assert result.status == 1 and "does not look like" in result.err and "--allow-unsupported" in result.err
+    with pytest.raises(sp.ShapePriorError, match=r"does not look like.*allow_unsupported=True"):
+        sp.segment(noise, bean.landmarks, phantom_prior).save("out.vtp")
+    assert Path("look.png").exists() and not list(Path().glob("out.*"))
+    assert "Verdict:   not supported" in segment("--allow-unsupported", "--side", "left", *outputs)[0]
+    for mark in ("Name:=Left bean (not supported)", "Segmentation.Status:flagged|", "Verdict:not supported: The"):
+        assert mark in header("out.seg.nrrd")
+
+
+def test_a_fit_that_was_not_checked_is_written_and_says_so(segment):
+    assert "Verdict:   not checked" in segment("--no-refine", "-o", "out.seg.nrrd")[0]
+    assert "Verdict:not checked" in header("out.seg.nrrd") and "flagged" not in header("out.seg.nrrd")
+    assert "DICOM.SegmentAlgorithmType:SEMIAUTOMATIC|DICOM.SegmentAlgorithmName:ShapePrior" in header("out.seg.nrrd")
+
+
+def test_a_side_in_doubt_is_never_written(refused, segment, bean_file, ambiguous_clicks):
+    options = ["--no-refine", "-o", "out.seg.nrrd"]
+    assert "give --side" in refused("segment", "scan.nrrd", "clicks.mrk.json", "--prior", bean_file, *options)
+    text = segment("--allow-unsupported", *options)[0]
+    assert "Bean (side in doubt)" in text and "Name:=Bean (side in doubt)" in header("out.seg.nrrd")
+    assert "^Left" not in header("out.seg.nrrd") and "^Right" not in header("out.seg.nrrd")
+    assert "Left bean" in segment("--side", "left", *options)[0]
 
 
 def test_detected_landmarks_segment_the_organ_and_can_be_kept(segment, bean):
