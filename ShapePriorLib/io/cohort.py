@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from ..errors import ShapePriorError, require
@@ -38,6 +38,8 @@ class Case:
     side: str | None = None
     label: str | None = None
     withhold: bool = False
+    own_columns: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+    """The row's headings and cells that mean nothing to ShapePrior, such as an age or a group."""
 
     def file(self, column: str) -> Path:
         """The path in one of `FILE_COLUMNS`, for work that cannot do without it."""
@@ -59,6 +61,7 @@ def read_cohort(path: PathLike, required: Sequence[str] = ("segmentation",)) -> 
     require(rows, f"The table {quoted(path)} lists no cases. Add one row for each below the header.")
     folder = Path(path).absolute().parent
     cases = _named([_case(row, folder, f"Line {line} of {quoted(path)}") for line, row in rows.items()])
+    cases = [replace(case, own_columns=table.others[line]) for line, case in zip(rows, cases, strict=True)]
 
     first_lines: dict[str, int] = {}
     for line, case in zip(rows, cases, strict=True):

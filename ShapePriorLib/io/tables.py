@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from ..errors import ShapePriorError, require
@@ -28,6 +28,8 @@ class Table:
 
     columns: tuple[str, ...]
     rows: dict[int, dict[str, str]]
+    others: dict[int, tuple[tuple[str, str], ...]]
+    """For each row, the heading as it was typed and the cell of every named column that is not a known one."""
 
 
 def read_text(path: PathLike) -> str:
@@ -81,7 +83,10 @@ def read_table(path: PathLike, known: Collection[str]) -> Table:
         require(header.count(name) == 1, f"{quoted(path)} has two columns named '{name}'. Rename or remove one.")
 
     rows: dict[int, dict[str, str]] = {}
+    headings, others = list[str](), {}
     for line, cells in split_rows(text, delimiter, path) if places else ():
+        if line == header_line:
+            headings = ["" if _column_name(cell) in known else _unguarded(cell) for cell in cells]
         if line <= header_line or [_column_name(cell) for cell in cells] == header:
             continue
         require(len(rows) < MOST_ROWS, f"{quoted(path)} has more than {MOST_ROWS:,} rows, which is the limit.")
@@ -91,7 +96,8 @@ def read_table(path: PathLike, known: Collection[str]) -> Table:
             f"Name every column, and put quotes around any value that holds {delimiter!r}.",
         )
         rows[line] = {name: _unguarded(cells[place]) if place < len(cells) else "" for name, place in places.items()}
-    return Table(tuple(places), rows)
+        others[line] = tuple((a, _unguarded(b)) for a, b in zip_longest(headings, cells, fillvalue="") if a)
+    return Table(tuple(places), rows, others)
 
 
 def parse_number(cell: str) -> float | None:

@@ -160,3 +160,9 @@ def test_two_images_that_fit_alike_are_not_guessed_between(tmp_path):
     touch(tmp_path, "images/a1.nii", "images/a1.nrrd", "masks/a1.nii")
     pairing = pair_folders(tmp_path / "images", tmp_path / "masks")
     assert pairing.cases[0].image is None and len(pairing.unmatched) == 2
+
+
+def test_a_case_keeps_the_columns_that_mean_nothing_to_us(tmp_path):
+    (tmp_path / "cohort.csv").write_text("Our study\nAge;Segmentation;Site\n071;a.nrrd;'=x\n;b.nrrd\n")
+    own = [case.own_columns for case in read_cohort(tmp_path / "cohort.csv")]
+    assert own == [(("Age", "071"), ("Site", "=x")), (("Age", ""), ("Site", ""))]
