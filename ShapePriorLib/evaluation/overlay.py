@@ -111,5 +111,5 @@ def _label(picture: Image.Image, panel: Panel) -> None:
 
 def _caption(fit: Fit) -> str:
     # Pillow's own font has no superscripts.
-    size = str(fit.size()).replace("cm²", "sq cm")
+    size = str(fit.size()).replace("cm²", "sq cm").replace("mm²", "sq mm").replace("mm³", "cubic mm")
     return f"{name_of(fit)}: {size}" + ("" if fit.verdict.supported else f", {fit.verdict.state.upper()}")

@@ -94,7 +94,7 @@ class Fit:
 
     def size(self) -> Size:
         """The volume, or an outline's area, within the scan."""
-        return size_of(self.mesh, self.surface, self.volume)
+        return size_of(self.mesh, self.surface, self.volume, self.landmarks, self.outliers)
 
     def coefficients(self) -> Array:
         """The surface's place along the global PCA's modes, in standard deviations, with pose and size removed."""
