@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import require
 from ..geometry.arrays import Array, dot, length, radius, unit
 from ..geometry.mesh import Mesh
-from ..geometry.nearest import distances, feet
+from ..geometry.nearest import closest_points, distances
 from .fit import Fit
 from .naming import as_point
 from .pulling import pinned, pulled
@@ -20,7 +20,7 @@ def correct(fit: Fit, point: Any) -> Fit:
     """Pull the surface through a RAS point, nearby only. Earlier corrections hold, unless this one replaces them."""
     frame, surface = fit.start.frame, fit.surface
     pin = frame.to_model(as_point(point, "The correction"))
-    place = feet(surface, pin[None])
+    place = closest_points(surface, pin[None])
     foot = place.of(surface.points)
     gap = float(length(foot - pin)[0])
     require(
@@ -30,7 +30,7 @@ def correct(fit: Fit, point: Any) -> Fit:
     require(len(fit.corrections) < _MOST_CORRECTIONS, f"A fit takes at most {_MOST_CORRECTIONS} corrections.")
     held = fit.pins
     # Two points over the same spot of the surface cannot both be met; the later one is what the user means.
-    facing = dot(unit(feet(surface, held).of(surface.normals)), place.of(surface.normals)) if len(held) else 1
+    facing = dot(unit(closest_points(surface, held).of(surface.normals)), place.of(surface.normals)) if len(held) else 1
     held = held[(length(held - foot) > 0.5 * surface.edge_mm) | (facing < 0)]
     pins = np.vstack([held, pin])
     surface = pinned(pulled(surface, pin, held, fit.image_band_mm), pins, safe=surface)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..geometry.arrays import Array, dot, length, radius, unit
 from ..geometry.mesh import Mesh
-from ..geometry.nearest import distances, feet
+from ..geometry.nearest import closest_points, distances
 from ..geometry.tangles import untangle
 
 # Around its worst point, a fit's error has a narrow peak on a low, broad base; so has a pull.
@@ -64,7 +64,7 @@ def _anchor(mesh: Mesh, pin: Array, band_mm: Array) -> tuple[Array, Array, float
     edge that should come back; and the end of a fissure may be nearest to a wall that is right as it is. People click
     where the error is large, and errors are large where the band is wide.
     """
-    foot = feet(mesh, pin[None])
+    foot = closest_points(mesh, pin[None])
     centres = np.vstack([foot.of(mesh.points), mesh.points])
     normals, bands = np.vstack([unit(foot.of(mesh.normals)), mesh.normals]), np.r_[foot.of(band_mm), band_mm]
     gaps = length(centres - pin)
@@ -80,7 +80,7 @@ def _anchor(mesh: Mesh, pin: Array, band_mm: Array) -> tuple[Array, Array, float
 
 def _through(mesh: Mesh, pins: Array) -> Mesh:
     """Small bumps, one for each pin, weighted so that every pin's foot lands on it."""
-    places = feet(mesh, pins)
+    places = closest_points(mesh, pins)
     centres = places.of(mesh.points)
     gaps = pins - centres
     bumps = _bump(length(mesh.points[:, None] - centres), 1.6 * mesh.edge_mm + 2 * length(gaps))
@@ -92,7 +92,7 @@ def _through(mesh: Mesh, pins: Array) -> Mesh:
 
 def _carried(mesh: Mesh, pins: Array, reach_edges: float) -> Mesh:
     """Space itself flows, and takes each pin's foot to it. A wall in the way is pushed ahead instead of pierced."""
-    places, points = feet(mesh, pins), mesh.points
+    places, points = closest_points(mesh, pins), mesh.points
     reach = reach_edges * mesh.edge_mm + 0.5 * length(pins - places.of(points))
     for remaining in range(8, 0, -1):
         centres = places.of(points)

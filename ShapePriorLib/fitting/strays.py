@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from ..geometry.arrays import Array
-from ..geometry.nearest import heights
+from ..geometry.nearest import signed_distances
 from ..geometry.procrustes import align
 from .evidence import evidence_for
 from .fit import Fit
@@ -28,7 +28,7 @@ def disagreements(fit: Fit) -> tuple[Array, Array]:
     to_atlas = align(fit.surface.points, atlas.mean_mesh.points)
     offsets = (to_atlas(clicks.points) - to_atlas(fit.shape[atlas.n_vertices + clicks.indices]))[..., None]
     chi_squares = (offsets * np.linalg.solve(model.scatter[clicks.indices], offsets)).sum(axis=(1, 2))
-    above = heights(fit.surface, clicks.points)[0] / unit_mm - model.height_mm[clicks.indices]
+    above = signed_distances(fit.surface, clicks.points)[0] / unit_mm - model.height_mm[clicks.indices]
     nearest = ((fit.surface.points[:, None] - clicks.points) ** 2).sum(axis=2).argmin(axis=0)
     spreads = np.hypot(model.height_spread_mm[clicks.indices], fit.uncertainty_mm[nearest] / unit_mm / 1.645)
     return chi_squares, np.abs(above) / spreads

@@ -7,7 +7,7 @@ from ..detection.candidates import Candidate
 from ..detection.lattice import shrink
 from ..geometry.arrays import Array, length
 from ..geometry.mesh import Mesh
-from ..geometry.nearest import heights
+from ..geometry.nearest import signed_distances
 from ..geometry.volume import Volume
 from ..prior import Prior
 from ..shape.clicks import ClickModel
@@ -51,5 +51,5 @@ def _landmarks_on(mesh: Mesh, shape: Array, click_model: ClickModel) -> Array:
     """The shape's landmarks, carried along to its refined mesh, and set on the surface where a click would be."""
     vertices, points = np.split(shape, [len(mesh.points)])
     points = points + (mesh.points - vertices)[length(points[:, None] - vertices).argmin(axis=1)]
-    above, normals = heights(mesh, points)
+    above, normals = signed_distances(mesh, points)
     return points + (click_model.on_surface * (click_model.height_mm - above))[:, None] * normals

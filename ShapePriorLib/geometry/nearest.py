@@ -13,7 +13,7 @@ _TOO_FEW_FOR_A_TREE = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Feet:
+class ClosestPoints:
     """Places on a mesh: for each, a cell's `(p, corners)` vertices and their barycentric weights."""
 
     vertices: Array
@@ -24,24 +24,24 @@ class Feet:
         return np.einsum("pc,pc...->p...", self.weights, values[self.vertices])
 
 
-def feet(mesh: Mesh, points: Array, n_candidates: int = 12) -> Feet:
+def closest_points(mesh: Mesh, points: Array, n_candidates: int = 12) -> ClosestPoints:
     """The place on the mesh closest to each of `(p, d)` points, among the cells with the nearest centres."""
     candidates = mesh.cells[_nearest_cells(mesh, points, min(n_candidates, len(mesh.cells)))]
     corners = mesh.points[candidates] - points[:, None, None]
     weights = _closest_weights(corners)
     best = length(np.einsum("pkc,pkcd->pkd", weights, corners)).argmin(axis=1)
     rows = np.arange(len(points))
-    return Feet(candidates[rows, best], weights[rows, best])
+    return ClosestPoints(candidates[rows, best], weights[rows, best])
 
 
 def distances(mesh: Mesh, points: Array) -> Array:
     """How far each of `(p, d)` points is from the mesh."""
-    return length(feet(mesh, points).of(mesh.points) - points)
+    return length(closest_points(mesh, points).of(mesh.points) - points)
 
 
-def heights(mesh: Mesh, points: Array) -> tuple[Array, Array]:
+def signed_distances(mesh: Mesh, points: Array) -> tuple[Array, Array]:
     """The signed distance of each of `(p, d)` points from the mesh, positive outside, and the normal there."""
-    places = feet(mesh, points)
+    places = closest_points(mesh, points)
     gaps, normals = points - places.of(mesh.points), unit(places.of(mesh.normals))
     return np.copysign(length(gaps), dot(gaps, normals)), normals
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..geometry.arrays import Array, dot, radius
-from ..geometry.nearest import heights
+from ..geometry.nearest import signed_distances
 from ..geometry.procrustes import Similarity, generalised_procrustes, rotation_generators
 from ..shape.atlas import Atlas
 from ..shape.clicks import ClickModel, Clicks
@@ -43,7 +43,7 @@ def learn_atlas(cases: list[Corresponded], rng: np.random.Generator) -> Atlas:
 def simulate_clicks(case: Corresponded, click_model: ClickModel, rng: np.random.Generator) -> Array:
     """`(m, d)` clicks as a person would place them: near the landmark, and on the surface if the landmark is."""
     points = click_model.jitter(case.specimen.landmarks, rng)
-    above, normals = heights(case.mesh, points)
+    above, normals = signed_distances(case.mesh, points)
     wanted = click_model.height_mm + click_model.height_spread_mm * rng.standard_normal(len(points))
     return points + (click_model.on_surface * (wanted - above))[:, None] * normals
 
@@ -88,11 +88,11 @@ def _click_model(cases: list[Corresponded], poses: list[Similarity]) -> ClickMod
     if len(clicked) >= 5:
         errors = np.array([pose(clicks) - pose(case.specimen.landmarks) for case, pose, clicks in clicked])
         noise = _covariances(errors) + (spacing_mm / 4) ** 2 * np.eye(dimension)
-        above = np.array([heights(case.mesh, clicks)[0] for case, _, clicks in clicked])
+        above = np.array([signed_distances(case.mesh, clicks)[0] for case, _, clicks in clicked])
         spread = np.hypot(above.std(axis=0), spacing_mm / 4)
     else:
         along_mm = max(0.07 * size_mm, 1.4 * spacing_mm)
-        found = [heights(case.mesh, case.specimen.landmarks) for case in cases]
+        found = [signed_distances(case.mesh, case.specimen.landmarks) for case in cases]
         above = np.array([above for above, _ in found])
         normals = np.array([normals @ pose.rotation.T for (_, normals), pose in zip(found, poses, strict=True)])
         # A landmark on the surface is easier to place across it than along it.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..fitting.fit import Fit
 from ..geometry.arrays import Array, length
-from ..geometry.nearest import feet
+from ..geometry.nearest import closest_points
 from ..geometry.overlap import mean_boundary_distance, overlap
 from ..geometry.rasterise import rasterise
 from ..geometry.volume import Volume
@@ -55,7 +55,7 @@ class Trial:
         points = self.specimen.frame.to_ras(
             surface.points[np.searchsorted(areas, (np.arange(count) + 0.5) / count * areas[-1])]
         )
-        places = feet(fit.mesh, points)
+        places = closest_points(fit.mesh, points)
         return length(places.of(fit.mesh.points) - points) / places.of(fit.uncertainty_mm)
 
 

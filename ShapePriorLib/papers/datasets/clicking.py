@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geometry.arrays import Array
 from ...geometry.mesh import Mesh
-from ...geometry.nearest import feet
+from ...geometry.nearest import closest_points
 from ...shape.clicks import ClickModel
 
 
@@ -20,7 +20,7 @@ class ClickRecipe:
     def click(self, landmarks: Array, surface: Mesh, rng: np.random.Generator, snapped: Array | bool = True) -> Array:
         """`(m, d)` clicks. `snapped` says which landmarks lie on the surface."""
         slipped = landmarks + self.slip_mm * rng.standard_normal(landmarks.shape)
-        placed = np.where(np.reshape(snapped, (-1, 1)), feet(surface, slipped).of(surface.points), slipped)
+        placed = np.where(np.reshape(snapped, (-1, 1)), closest_points(surface, slipped).of(surface.points), slipped)
         return placed + self.tremor_mm * rng.standard_normal(landmarks.shape)
 
     def times(self, factor: float) -> "ClickRecipe":

@@ -14,7 +14,7 @@ from ...fitting.refine import refine
 from ...fitting.start import Start
 from ...geometry.arrays import Array, length
 from ...geometry.mesh import Mesh
-from ...geometry.nearest import feet
+from ...geometry.nearest import closest_points
 from ...geometry.volume import Volume
 from ...io.volumes import read_volume
 from ...prior import Prior
@@ -76,7 +76,7 @@ class Probe:
 
     def distance_mm(self, surface: Mesh) -> float:
         """The mean distance to a surface from points spread evenly over the true one."""
-        return float(length(feet(surface, self._samples, 6).of(surface.points) - self._samples).mean())
+        return float(length(closest_points(surface, self._samples, 6).of(surface.points) - self._samples).mean())
 
     def error_mm(self, shape: Array) -> float:
         """`distance_mm` for a shape of the fold's prior."""

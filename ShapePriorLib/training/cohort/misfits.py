@@ -9,7 +9,7 @@ from ...errors import require
 from ...geometry.arrays import Array, radius
 from ...geometry.frame import Frame
 from ...geometry.mesh import Mesh
-from ...geometry.nearest import distances, feet, heights
+from ...geometry.nearest import closest_points, distances, signed_distances
 from ...geometry.volume import Volume
 
 if TYPE_CHECKING:
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 
 def off_islands(surface: Mesh, landmarks: Array, frame: Frame, mask: Volume) -> Array:
     """The landmarks, with any that lie on a part of the mask that was left out moved to the nearest of the surface."""
-    above, margin_mm = heights(surface, landmarks)[0], 2 * mask.spacing_mm[mask.axes].max()
+    above, margin_mm = signed_distances(surface, landmarks)[0], 2 * mask.spacing_mm[mask.axes].max()
     stranded = [
         height > 2 * margin_mm and mask.array[mask.box_around(point[None], margin_mm / 2)].any()
         for point, height in zip(frame.to_ras(landmarks), above, strict=True)
     ]
-    return np.where(np.array(stranded)[:, None], feet(surface, landmarks).of(surface.points), landmarks)
+    return np.where(np.array(stranded)[:, None], closest_points(surface, landmarks).of(surface.points), landmarks)
 
 
 def check_near(surface: Mesh, landmarks: Array, frame: Frame, names: tuple[str, ...]) -> None:

@@ -11,7 +11,7 @@ from ...errors import require
 from ...fitting.naming import simplified
 from ...geometry.arrays import Array, length, radius
 from ...geometry.mesh import Mesh
-from ...geometry.nearest import feet
+from ...geometry.nearest import closest_points
 from ...geometry.procrustes import align, generalised_procrustes
 from ...io.landmarks import read_landmarks, write_landmarks
 from ...io.paths import PathLike, quoted, suffix_of
@@ -69,7 +69,7 @@ def mean_shape(cases: Sequence["Corresponded"]) -> tuple[Mesh, Array]:
 def carry(placed: MeanLandmarks, mean: Mesh, cases: Sequence["Corresponded"]) -> list["Corresponded"]:
     """The cases with these landmarks instead of their own. Their clicks were aimed at the old ones, so they go."""
     points = mean_frame(mean.dimension).to_model(placed.points)
-    places = feet(mean, points)
+    places = closest_points(mean, points)
     offsets = points - places.of(mean.points)
     gaps, size_mm = length(offsets), radius(mean.points)
     require(

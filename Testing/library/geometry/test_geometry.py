@@ -8,7 +8,7 @@ from scipy.ndimage import distance_transform_edt, map_coordinates
 from ShapePriorLib.geometry.arrays import apply_affine, length
 from ShapePriorLib.geometry.blocks import block_means
 from ShapePriorLib.geometry.frame import Frame
-from ShapePriorLib.geometry.nearest import distances, heights
+from ShapePriorLib.geometry.nearest import distances, signed_distances
 from ShapePriorLib.geometry.overlap import mean_boundary_distance, overlap
 from ShapePriorLib.geometry.procrustes import Similarity, align, generalised_procrustes, random_rotation
 from ShapePriorLib.geometry.rasterise import rasterise
@@ -77,7 +77,7 @@ def test_an_open_tube_is_capped():
 def test_heights_over_a_ball_are_signed_radial_distances(dimension):
     points = np.random.default_rng(0).standard_normal((200, dimension))
     points = points[length(points) > 0.5]
-    np.testing.assert_allclose(heights(ball(dimension), points)[0], length(points) - 1, atol=0.012)
+    np.testing.assert_allclose(signed_distances(ball(dimension), points)[0], length(points) - 1, atol=0.012)
 
 
 @pytest.mark.parametrize("dimension", [2, 3])
