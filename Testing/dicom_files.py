@@ -10,13 +10,15 @@ def dataset(**values):
     return result
 
 
-def save(path, pixels, kind, photometric="MONOCHROME2", syntax=uid.ExplicitVRLittleEndian, **values):
+def save(path, pixels, kind, photometric="MONOCHROME2", syntax=uid.ExplicitVRLittleEndian, private=(), **values):
     file = dataset(SOPClassUID=kind, SOPInstanceUID=uid.generate_uid(entropy_srcs=[str(path)]))
     file.file_meta = FileMetaDataset()
     file.file_meta.TransferSyntaxUID = syntax
     if pixels is not None:
         file.set_pixel_data(np.ascontiguousarray(pixels, np.uint16), photometric, 12, generate_instance_uid=False)
     file.update(values)
+    for element in private:
+        file.add_new(*element)
     path.parent.mkdir(parents=True, exist_ok=True)
     file.save_as(path, enforce_file_format=True)
     return path

@@ -108,7 +108,7 @@ def has_voxels(node: Node) -> bool:
 
 def _radiograph(node: Node, voxels: Array) -> Volume:
     # These bring SimpleITK, which scans never need.
-    from ShapePriorLib.io.dicom_series import is_dicom
+    from ShapePriorLib.io.formats import is_dicom
     from ShapePriorLib.io.pictures import grey, states_pixel_size
 
     array = grey(voxels) if voxels.shape[3] >= 3 else voxels[..., 0]

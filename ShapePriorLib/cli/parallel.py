@@ -1,6 +1,8 @@
 """Where a command's parallel work runs: on this machine's cores, or on a Dask cluster."""
 
 import argparse
+import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -29,11 +31,21 @@ def parallelism(arguments: argparse.Namespace) -> Iterator[None]:
     from joblib import cpu_count, parallel_config
 
     if arguments.dask is None:
-        with parallel_config(n_jobs=arguments.jobs or min(cpu_count(), _USUAL_MOST_JOBS)):
+        with parallel_config(n_jobs=arguments.jobs or min(cpu_count(), _USUAL_MOST_JOBS), **_sharing()):
             yield
     else:
         with _connect(arguments.dask), parallel_config(backend="dask", n_jobs=-1):
             yield
+
+
+def _sharing() -> dict[str, Any]:
+    """joblib fails on a temporary folder whose name is not ASCII. Workers then get copies of arrays in place of files.
+
+    It still wants a folder's name, but makes nothing there.
+    """
+    if os.environ.get("JOBLIB_TEMP_FOLDER", tempfile.gettempdir()).isascii():
+        return {}
+    return {"max_nbytes": None, "temp_folder": os.environ.get("SYSTEMROOT", os.sep)}
 
 
 def _connect(address: str) -> Any:

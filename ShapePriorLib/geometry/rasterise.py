@@ -15,7 +15,7 @@ def rasterise(mesh: Mesh, like: Volume) -> Volume:
     mask = np.zeros(like.array.shape, np.uint8, order="F")
     box, inside = rasterise_box(mesh, like)
     mask[box] = inside
-    return Volume(mask, like.ijk_to_ras, like.has_spacing, has_orientation=like.has_orientation)
+    return like.with_array(mask)
 
 
 def rasterise_box(mesh: Mesh, like: Volume) -> tuple[tuple[slice, ...], Array]:

@@ -1,12 +1,23 @@
 """A scan or a mask, with its place in the patient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
 
 from ..errors import require
 from .arrays import Array, apply_affine
+
+
+@dataclass(frozen=True, eq=False)
+class NiftiGrid:
+    """The geometry in a scan's NIfTI header, and the one matrix that was taken from it.
+
+    Readers differ on which of a header's two matrices counts, so only a mask with both overlays the scan in all.
+    """
+
+    ijk_to_ras: Array
+    header: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +34,7 @@ class Volume:
     ijk_to_ras: Array
     has_spacing: bool = True
     source: str | None = None
+    nifti_grid: NiftiGrid | None = field(default=None, kw_only=True, repr=False)
     has_orientation: bool = True
 
     def __post_init__(self) -> None:
@@ -73,6 +85,10 @@ class Volume:
         low = np.clip(np.floor(ijk.min(axis=0) - margin), 0, self.array.shape).astype(int)
         high = np.clip(np.ceil(ijk.max(axis=0) + margin) + 1, 0, self.array.shape).astype(int)
         return tuple(slice(low[axis], high[axis]) if axis in self.axes else slice(0, 1) for axis in range(3))
+
+    def with_array(self, array: Array) -> "Volume":
+        """Other voxels on the same grid, such as a mask's."""
+        return replace(self, array=array, source=None)
 
     def cropped(self, box: tuple[slice, ...]) -> "Volume":
         """A view of part of the volume, in the same place."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ..errors import ShapePriorError, require
+from .memory import OutOfMemory, memory_errors
 from .paths import PathLike, quoted, require_unicode, suffix_of
 
 Writer: TypeAlias = Callable[[Path], object]
@@ -30,7 +31,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         temporary.touch(exist_ok=False)
         if target.exists():
             shutil.copymode(target, temporary)
-        yield temporary
+        with memory_errors("write", path):
+            yield temporary
         with temporary.open("rb+", buffering=0) as file:
             # A writer that ran out of room and said nothing has left none for one more byte.
             size = file.seek(0, os.SEEK_END)
@@ -77,5 +79,7 @@ def reading_back() -> Iterator[None]:
     """Within `atomic_path`, around a check of what was written: ITK and VTK can pass over a full disk in silence."""
     try:
         yield
+    except OutOfMemory:
+        raise
     except (ShapePriorError, RuntimeError) as error:
         raise OSError("it was not written whole, so the disk may be full") from error

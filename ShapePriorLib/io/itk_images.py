@@ -1,21 +1,41 @@
 """Volumes to and from SimpleITK's images."""
 
+import locale
 import math
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
 
 from ..errors import ShapePriorError, require
 from ..geometry.arrays import Array
-from ..geometry.volume import Volume
+from ..geometry.volume import NiftiGrid, Volume
+from .memory import memory_errors
 from .paths import PathLike, quoted, require_unicode
 from .space import swap_affine
 
 MOST_VOXELS = 2_000_000_000
+_NO_MEMORY = re.compile(r"bad.alloc|(failed to|couldn't|cannot) \w*alloc|(out of|insufficient) memory", re.IGNORECASE)
+_MOST_COPIES = 3  # ITK holds a file's voxels as stored, as converted and as returned.
+
+
+class ImageFile(NamedTuple):
+    """What a file holds. `voxels` is `[i, j, k, value]`, and `n_channels` of its values make up one pixel."""
+
+    voxels: Array
+    ijk_to_ras: Array
+    n_channels: int = 1
+    has_orientation: bool = True
+    nifti_grid: NiftiGrid | None = None
+
+    @classmethod
+    def of(cls, image: sitk.Image) -> "ImageFile":
+        return cls(voxels_of(image), affine_of(image), image.GetNumberOfComponentsPerPixel())
 
 
 class _Pixels:
@@ -30,17 +50,29 @@ class _Pixels:
 def itk_errors(path: PathLike) -> Iterator[None]:
     """Report a failure to read in one line, in place of ITK's warnings and its C++ trace."""
     require_unicode(path)
+    if sys.platform == "win32":
+        # ITK passes UTF-8 names to the C library, which takes them so only under this locale. Set here, it reaches
+        # every worker process. Windows before 2018 has no such locale.
+        with suppress(locale.Error):
+            locale.setlocale(locale.LC_CTYPE, ".UTF8")
     shown = sitk.ProcessObject.GetGlobalWarningDisplay()
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
-    try:
-        yield
-    except RuntimeError as error:
-        reason = re.sub(r".*(ERROR:|\(0x\w+\):)\s*", "", str(error).strip().splitlines()[-1]).rstrip(". ")
-        raise ShapePriorError(
-            f"Cannot read {quoted(path)} as an image: it is damaged, cut short or of another format ({reason})."
-        ) from error
-    finally:
-        sitk.ProcessObject.SetGlobalWarningDisplay(shown)
+    with memory_errors("read", path):
+        try:
+            yield
+        except RuntimeError as error:
+            if _NO_MEMORY.search(str(error).replace(str(path), "")):
+                raise MemoryError from error
+            reason = re.sub(r".*(ERROR:|\(0x\w+\):)\s*", "", str(error).strip().splitlines()[-1]).rstrip(". ")
+            raise ShapePriorError(
+                f"Cannot read {quoted(path)} as an image: it is damaged, cut short or of another format ({reason})."
+            ) from error
+        except OSError as error:
+            raise ShapePriorError(
+                f"Cannot read {quoted(error.filename or path)}: {error.strerror or error}."
+            ) from error
+        finally:
+            sitk.ProcessObject.SetGlobalWarningDisplay(shown)
 
 
 def read_header(path: Path, image_io: str = "") -> sitk.ImageFileReader:
@@ -51,6 +83,23 @@ def read_header(path: Path, image_io: str = "") -> sitk.ImageFileReader:
     reader.ReadImageInformation()
     require_within_limit((*reader.GetSize(), reader.GetNumberOfComponents()), path)
     return reader
+
+
+def read_image(reader: sitk.ImageFileReader) -> sitk.Image:
+    """The voxels under a header. Call within `itk_errors`."""
+    n_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent() * reader.GetNumberOfComponents()
+    with needing_memory(n_bytes * math.prod(reader.GetSize())):
+        return reader.Execute()
+
+
+@contextmanager
+def needing_memory(n_bytes: int) -> Iterator[None]:
+    """Several of ITK's readers give no reason when they cannot allocate. Asking for as much raises `MemoryError`."""
+    try:
+        yield
+    except RuntimeError:
+        np.empty(_MOST_COPIES * n_bytes, np.uint8)
+        raise
 
 
 def require_within_limit(sizes: Sequence[int], path: PathLike) -> None:
@@ -83,6 +132,11 @@ def affine_of(source: sitk.Image | sitk.ImageFileReader) -> Array:
     ijk_to_lps[:kept, :kept] = steps[:kept, :kept]
     ijk_to_lps[:kept, 3] = source.GetOrigin()[:kept]
     return swap_affine(ijk_to_lps)
+
+
+def has_default_axes(volume: Volume) -> bool:
+    """Whether the axes are those that ITK gives a file that states none."""
+    return bool(np.allclose(swap_affine(volume.ijk_to_ras)[:3, :3] / volume.spacing_mm, np.eye(3), atol=1e-6))
 
 
 def to_image(volume: Volume, tags: Mapping[str, str]) -> sitk.Image:

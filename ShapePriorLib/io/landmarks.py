@@ -21,7 +21,6 @@ _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/Schema/"
     "markups-schema-v1.0.3.json#"
 )
-_MILLIMETRES_IN = {"mm": 1.0, "um": 1e-3, "\N{MICRO SIGN}m": 1e-3, "μm": 1e-3, "cm": 10.0, "m": 1e3}
 _SYSTEMS = {"RAS": "RAS", "0": "RAS", "LPS": "LPS", "1": "LPS"}
 _STATUSES = ("undefined", "preview", "defined", "missing")  # In the order of their numbers in .fcsv files.
 _PLACED = {"": True, "1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
@@ -62,6 +61,7 @@ def write_landmarks(
 
 
 def _read_json(path: PathLike) -> _Points:
+    """Slicer writes the unit that it displays as `coordinateUnits`, but reads and writes positions in millimetres."""
     try:
         document = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
@@ -70,14 +70,13 @@ def _read_json(path: PathLike) -> _Points:
     # Lines, planes and boxes that are saved beside a point list are measurements, not landmarks.
     for markup in [markup for markup in markups if markup.get("type") == "Fiducial"] or markups:
         system = _system(markup.get("coordinateSystem") or "LPS", path)
-        scale = _millimetres_in(markup.get("coordinateUnits") or "mm", path)
         for point in _objects({"controlPoints": [], **markup}, "controlPoints", path):
             label = "" if point.get("label") is None else str(point["label"])
             what = f"The landmark {quoted(label)} of {quoted(path)}"
             status = point.get("positionStatus", "defined" if "position" in point else "undefined")
             require(status in _STATUSES, f"{what} has the unknown positionStatus {quoted(str(status))}.")
             if status == "defined":
-                yield label, _position(point.get("position"), what, system, scale)
+                yield label, _position(point.get("position"), what, system)
 
 
 def _objects(parent: Any, key: str, path: PathLike) -> list[dict[str, Any]]:
@@ -89,7 +88,7 @@ def _objects(parent: Any, key: str, path: PathLike) -> list[dict[str, Any]]:
 
 def _read_fcsv(path: PathLike) -> _Points:
     """Slicer ignores the `columns` line, and so does this: the layout follows from whether there is a version."""
-    text = read_text(path)
+    text = read_text(path, stray_returns=True)
     comment = re.compile(r'^[ "]*#(.*)', re.MULTILINE)
     settings = {}
     for line in comment.findall(text):
@@ -140,17 +139,10 @@ def _system(value: Any, path: PathLike) -> str:
     return _SYSTEMS[name]
 
 
-def _millimetres_in(units: Any, path: PathLike) -> float:
-    """`units` is a name, or a coded entry that starts with one: `["um", "UCUM", "micrometer"]`."""
-    name = str(units[0] if isinstance(units, list) else units).strip()
-    require(name in _MILLIMETRES_IN, f"{quoted(path)} has the unknown length unit {quoted(name)}. Save it in mm.")
-    return _MILLIMETRES_IN[name]
-
-
-def _position(values: Any, what: str, system: str, scale: float = 1.0) -> Array:
+def _position(values: Any, what: str, system: str) -> Array:
     texts = [str(value) for value in (values if isinstance(values, list) else [values])]
     numbers = [parse_number(text) for text in texts]
-    point = [math.nan if number is None else number * scale for number in numbers]
+    point = [math.nan if number is None else number for number in numbers]
     require(
         len(point) == 3 and all(abs(number) < _FARTHEST_MM for number in point),
         f"{what} has the position {quoted(', '.join(texts))}, which is not three finite numbers of millimetres. "

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..errors import require
 from ..geometry.volume import Volume
-from .itk_images import MOST_VOXELS, affine_of, itk_errors, read_header, tags_of, voxels_of
+from .itk_images import MOST_VOXELS, itk_errors, tags_of
 from .paths import SEGMENTATION_SUFFIX, PathLike, existing_file, listed, quoted, suffix_of
 from .pictures import states_pixel_size
 from .tables import parse_number
+from .text_headers import read_nrrd, read_nrrd_header
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,22 @@ def read_segments(path: PathLike, label: str) -> Volume | None:
     if suffix_of(path) not in (SEGMENTATION_SUFFIX, ".nrrd", ".nhdr"):
         return None
     with itk_errors(path):
-        reader = read_header(existing_file(path))
-        tags = tags_of(reader)
+        tags = tags_of(read_nrrd_header(existing_file(path)))
         segments = _segments(tags, path)
         if not segments:
             return None
         chosen = _choose(segments, label, path)
-        image = reader.Execute()
-    layers = voxels_of(image)
+        file = read_nrrd(existing_file(path))
+    layers = file.voxels
     mask = np.zeros(layers.shape[:3], bool, order="F")
     for segment in chosen:
         require(segment.layer < layers.shape[3], f"{quoted(path)} lacks the layer of {quoted(segment.name)}.")
         layer = layers[..., segment.layer]
         mask |= layer > 0 if segment.value is None else layer == segment.value
-    volume = _uncropped(Volume(mask, affine_of(image)), tags.get("Segmentation_ConversionParameters", ""))
-    return replace(volume, has_spacing=states_pixel_size(volume))
+    volume = _uncropped(Volume(mask, file.ijk_to_ras), tags.get("Segmentation_ConversionParameters", ""))
+    return replace(
+        volume, has_spacing=states_pixel_size(volume), has_orientation=file.has_orientation or volume.dimension < 3
+    )
 
 
 def _segments(tags: dict[str, str], path: PathLike) -> list[_Segment]:

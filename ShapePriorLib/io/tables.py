@@ -32,16 +32,22 @@ class Table:
     """For each row, the heading as it was typed and the cell of every named column that is not a known one."""
 
 
-def read_text(path: PathLike) -> str:
-    """A UTF-8 file's text, with every line ending as `\\n`."""
+def read_text(path: PathLike, stray_returns: bool = False) -> str:
+    """A UTF-8 file's text, with every line ending as `\\n`.
+
+    With `stray_returns`, a carriage return at the end of a cell is dropped. Slicer leaves one in the last cell of each
+    row that it reads with Windows line endings, and writes more cells after it.
+    """
     remedy = "Save it again as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
     require(suffix_of(path) not in _WORKBOOK_SUFFIXES, f"{quoted(path)} is a workbook. Save it as 'CSV UTF-8'.")
     try:
-        text = existing_file(path, MOST_TEXT_BYTES).read_text(encoding="utf-8-sig")
+        text = existing_file(path, MOST_TEXT_BYTES).read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ShapePriorError(f"{quoted(path)} is not UTF-8 text. {remedy}") from error
     require("\0" not in text, f"{quoted(path)} is not UTF-8 text. {remedy}")
-    return text
+    if stray_returns and "\n" in text:
+        text = re.sub(r'(?<!\r)\r+(?="?[,;\t])', "", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def split_rows(text: str, delimiter: str, path: PathLike, strict: bool = True) -> Iterator[tuple[int, list[str]]]:

@@ -11,10 +11,9 @@ import SimpleITK as sitk
 from ..errors import ShapePriorError, require
 from ..geometry.volume import Volume
 from .atomic import atomic_path, reading_back
-from .dicom import read_dicom
-from .dicom_series import is_dicom
-from .itk_images import affine_of, itk_errors, read_header, to_image, voxels_of
-from .nifti import NIFTI_SUFFIXES, read_nifti, squared
+from .formats import is_dicom, read_image_file
+from .itk_images import has_default_axes, itk_errors, to_image
+from .nifti import NIFTI_SUFFIXES, grid_header, squared, write_nifti
 from .paths import (
     MASK_SUFFIXES,
     PICTURE_SUFFIXES,
@@ -25,7 +24,8 @@ from .paths import (
     require_suffix,
     suffix_of,
 )
-from .pictures import as_picture, grey, read_picture, states_pixel_size
+from .pictures import as_picture, grey, states_pixel_size
+from .text_headers import remove_orientation
 
 
 def read_volume(path: PathLike) -> Volume:
@@ -34,8 +34,14 @@ def read_volume(path: PathLike) -> Volume:
     It lies where Slicer puts it. The array is a read-only view of what ITK read.
     """
     with itk_errors(path):
-        read = read_dicom if os.path.isdir(path) or is_dicom(existing_file(path)) else _read_file
-        return replace(read(Path(path)), source=os.path.abspath(path))
+        if os.path.isdir(path) or is_dicom(existing_file(path)):
+            from .dicom import read_dicom  # pydicom is slow to load.
+
+            volume = read_dicom(Path(path))
+        else:
+            volume = _read_file(Path(path))
+    # A radiograph is taken as it is shown.
+    return replace(volume, source=os.path.abspath(path), has_orientation=volume.has_orientation or volume.dimension < 3)
 
 
 def write_volume(volume: Volume, path: PathLike, tags: Mapping[str, str] | None = None) -> None:
@@ -44,43 +50,45 @@ def write_volume(volume: Volume, path: PathLike, tags: Mapping[str, str] | None 
     Formats of two files are refused, because two files cannot replace an earlier pair in one step.
     """
     suffix = require_suffix(path, (*MASK_SUFFIXES, SEGMENTATION_SUFFIX, ".png"), "write a volume to")
-    if suffix == ".png":
-        volume = as_picture(volume, path)
-    elif suffix in NIFTI_SUFFIXES:
-        square = squared(volume)
-        if square is None:
-            raise ShapePriorError(
-                f"Cannot write {quoted(path)}: the scan's grid is sheared, as by a tilted gantry, "
-                "and Slicer cannot place such a NIfTI file. Use .nrrd or .seg.nrrd."
-            )
-        volume = square
+    volume = as_picture(volume, path) if suffix == ".png" else _placeable(volume, path)
+    header = grid_header(volume) if suffix in NIFTI_SUFFIXES else None
     with atomic_path(path) as temporary, reading_back(), itk_errors(temporary):
-        sitk.WriteImage(to_image(volume, tags or {}), str(temporary), useCompression=True)
+        if header:
+            write_nifti(volume.array, header, temporary)
+        else:
+            sitk.WriteImage(to_image(volume, tags or {}), str(temporary), useCompression=True)
+            if not volume.has_orientation:
+                remove_orientation(temporary)
         written = _read_file(temporary).array
         # NIfTI's reader gives zero for what is not finite.
         same = np.array_equal(written, volume.array) or (written == volume.array)[np.isfinite(volume.array)].all()
         require(same, "The voxels differ.")
 
 
+def _placeable(volume: Volume, path: PathLike) -> Volume:
+    """The volume as the format of `path` can hold it, if it can."""
+    placeable = squared(volume) if suffix_of(path) in NIFTI_SUFFIXES else volume
+    if placeable is not None and (volume.has_orientation or suffix_of(path) != ".mha" or has_default_axes(volume)):
+        return placeable
+    cause = (
+        "the scan's grid is sheared, as by a tilted gantry, and Slicer cannot place such a NIfTI file"
+        if volume.has_orientation
+        else "the scan has no orientation, and this format cannot hold its grid without claiming one"
+    )
+    raise ShapePriorError(f"Cannot write {quoted(path)}: {cause}. Use .nrrd or .seg.nrrd.")
+
+
 def _read_file(path: Path) -> Volume:
-    suffix = suffix_of(path)
-    if suffix == ".img" and path.with_suffix(".hdr").exists():
-        return _read_file(path.with_suffix(".hdr"))
-    if suffix in NIFTI_SUFFIXES:
-        image, ijk_to_ras = read_nifti(path)
-    else:
-        image = read_picture(path) if suffix in PICTURE_SUFFIXES else read_header(path).Execute()
-        ijk_to_ras = affine_of(image)
-    voxels = voxels_of(image)
-    n_values = voxels.shape[3]
-    in_colour = n_values in (3, 4) and image.GetNumberOfComponentsPerPixel() == n_values
-    in_colour = in_colour and (suffix in PICTURE_SUFFIXES or 1 in voxels.shape[:3])
+    file = read_image_file(path)
+    voxels, n_values = file.voxels, file.voxels.shape[3]
+    in_colour = n_values in (3, 4) and file.n_channels == n_values
+    in_colour = in_colour and (suffix_of(path) in PICTURE_SUFFIXES or 1 in voxels.shape[:3])
     require(
         n_values == 1 or in_colour,
         f"{quoted(path)} holds {n_values} volumes, such as time points, channels or layers. Save the one to use alone.",
     )
     try:
-        volume = Volume(grey(voxels) if in_colour else voxels[..., 0], ijk_to_ras)
+        volume = Volume(grey(voxels) if in_colour else voxels[..., 0], file.ijk_to_ras, nifti_grid=file.nifti_grid)
     except ShapePriorError as error:
         raise ShapePriorError(f"Cannot use {quoted(path)}. {error}") from error
-    return replace(volume, has_spacing=states_pixel_size(volume))
+    return replace(volume, has_spacing=states_pixel_size(volume), has_orientation=file.has_orientation)

@@ -32,8 +32,9 @@ SAME = {
     "lps.mrk.json": markups(coordinateSystem="LPS"),
     "unstated.JSON": markups(),
     "ras.json": markups(scale=1, coordinateSystem="RAS"),
-    "micro.mrk.json": markups(scale=(-1e3, -1e3, 1e3), coordinateUnits="um"),
-    "coded.mrk.json": markups(scale=(-1e3, -1e3, 1e3), coordinateUnits=["um", "UCUM", "micrometer"]),
+    "micro.mrk.json": markups(coordinateUnits="um"),
+    "coded.mrk.json": markups(coordinateUnits=["um", "UCUM", "micrometer"]),
+    "inches.mrk.json": markups(coordinateUnits="in"),
     "slicer3.fcsv": '# numPoints = 2\n# columns = label,x,y,z,sel,vis\napex,1.5,-2,3,1,1\n"base, é",-4,5,6.25,1,1\n',
     "slicer4.fcsv": HEADER.format("4.10", 0) + RAS_ROWS,
     "numbered.fcsv": HEADER.format("4.10", 1) + LPS_ROWS,
@@ -51,7 +52,7 @@ def assert_expected(landmarks, expected=EXPECTED):
 
 
 @pytest.mark.parametrize("name", SAME)
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-8", "\r")])
 def test_every_format_gives_the_same_placed_points(tmp_path, name, encoding, newline):
     (tmp_path / name).write_text(SAME[name], encoding, newline=newline)
     assert_expected(read_landmarks(tmp_path / name))
@@ -63,7 +64,6 @@ def test_every_format_gives_the_same_placed_points(tmp_path, name, encoding, new
         ("a.json", markups([{"label": "a", "position": [1, 2, 3]}] * 2), "two landmarks named 'a'"),
         ("a.json", markups([{"label": "a", "position": [1, float("nan"), 3]}]), "'a'.*finite"),
         ("a.json", markups([{"label": "a", "position": [1, 2]}]), "three finite"),
-        ("a.json", markups(coordinateUnits="furlong"), "unit 'furlong'"),
         ("a.json", markups()[:-20], "not valid JSON"),
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.json", '{"apex": [1, 2, 3]}', "not a Slicer markups file"),
@@ -108,6 +108,31 @@ def test_slicer_reads_what_is_written_and_what_it_saves_is_read(tmp_path, suffix
     writer.SetCoordinateSystem(system)
     assert writer.WriteData(node)
     assert_expected(read_landmarks(tmp_path / f"theirs{suffix}"))
+
+
+@pytest.mark.parametrize("unit", ["um", "cm", ["m", "UCUM", "meter"]])
+def test_a_display_unit_moves_no_point_in_slicer_or_here(tmp_path, unit):
+    slicer = pytest.importorskip("slicer")
+    scene, node, reader = (
+        slicer.vtkMRMLScene(),
+        slicer.vtkMRMLMarkupsFiducialNode(),
+        slicer.vtkMRMLMarkupsJsonStorageNode(),
+    )
+    scene.AddNode(node)
+    scene.AddNode(reader)
+    write_landmarks(EXPECTED, path := tmp_path / "points.mrk.json")
+    path.write_text(path.read_text("utf-8").replace('"mm"', json.dumps(unit)), "utf-8")
+    reader.SetFileName(str(path))
+    assert reader.ReadData(node)
+    assert list(node.GetNthControlPointPosition(0)) == read_landmarks(path)["apex"].tolist() == EXPECTED["apex"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("cell", ["\r", "\r\r", "node\r", '"node\r"'])
+def test_carriage_returns_that_slicer_left_within_rows_change_nothing(tmp_path, newline, cell):
+    text = (HEADER.format("5.6", "LPS") + LPS_ROWS).replace("\n", newline).replace(",,,", f",,{cell},")
+    (tmp_path / "points.fcsv").write_bytes(text.encode())
+    assert_expected(read_landmarks(tmp_path / "points.fcsv"))
 
 
 names = st.text(min_size=1).map(str.strip).filter(bool)
