@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from pydicom import Dataset, dcmread
 from pydicom.errors import BytesLengthException, InvalidDicomError
+from pydicom.filereader import read_file_meta_info
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian
@@ -66,7 +67,7 @@ class DicomFile:
             try:
                 return cls._of(dcmread(stream, defer_size=4096, force=True), path)
             except _DAMAGE:
-                return cls(path, UID(""), UID(""), {})
+                return cls(path, _class_in_preamble(path), UID(""), {})
 
     @classmethod
     def _of(cls, header: Dataset, path: Path) -> "DicomFile":
@@ -120,6 +121,13 @@ def numbers_in(text: str) -> Array:
     """The numbers of a value, or none unless all are finite."""
     numbers = [parse_number(part.strip()) for part in text.split("\\")]
     return np.array(numbers if all(number is not None and math.isfinite(number) for number in numbers) else [], float)
+
+
+def _class_in_preamble(path: Path) -> UID:
+    try:
+        return UID(read_file_meta_info(path).get("MediaStorageSOPClassUID") or "")
+    except _DAMAGE:
+        return UID("")
 
 
 def _has_all_pixels(header: Dataset, size: tuple[int, ...], syntax: UID, path: Path) -> bool:

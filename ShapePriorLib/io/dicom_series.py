@@ -183,4 +183,5 @@ def _require_whole(stack: list[Frame], files: list[DicomFile]) -> None:
 
 
 def _name_pattern(file: DicomFile) -> tuple[Path, str]:
-    return file.path.parent, re.sub(r"[0-9]+", "0", file.path.name)
+    """What the names of a series' files share, whether they hold counts, UIDs or hashes."""
+    return file.path.parent, re.sub(r"[0-9a-f][0-9a-f.-]*", "0", file.path.name)

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import ShapePriorError, require
 from ..geometry.arrays import Array
 from .atomic import write_text
-from .paths import LANDMARK_SUFFIXES, PathLike, quoted, require_suffix
+from .paths import LANDMARK_SUFFIXES, PathLike, listed, quoted, require_suffix
 from .space import swap_points
 from .tables import parse_number, read_table, read_text, split_rows
 
@@ -73,8 +73,9 @@ def _read_json(path: PathLike) -> _Points:
         for point in _objects({"controlPoints": [], **markup}, "controlPoints", path):
             label = "" if point.get("label") is None else str(point["label"])
             what = f"The landmark {quoted(label)} of {quoted(path)}"
-            status = point.get("positionStatus", "defined" if "position" in point else "undefined")
-            require(status in _STATUSES, f"{what} has the unknown positionStatus {quoted(str(status))}.")
+            status = str(point.get("positionStatus", "defined" if "position" in point else "undefined"))
+            status = status.strip().casefold()
+            require(status in _STATUSES, f"{what} has the unknown positionStatus {quoted(status)}.")
             if status == "defined":
                 yield label, _position(point.get("position"), what, system)
 
@@ -124,8 +125,20 @@ def _read_point_table(path: PathLike) -> _Points:
         len(systems) == 1,
         f"{quoted(path)} needs the columns label, r, a, s or label, l, p, s, which say whether it is in RAS or LPS.",
     )
+    numbers = [row[axis] for row in table.rows.values() for axis in systems[0].lower()]
+    for mark, other in (",.", ".,"):
+        doubtful = [cell for cell in numbers if re.fullmatch(rf"[+-]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}", cell)]
+        decimals = {found[1] for cell in set(numbers) - set(doubtful) if (found := re.search(r"([.,])[0-9]*$", cell))}
+        require(
+            not doubtful or decimals != {other},
+            f"{quoted(path)} has decimals after '{other}', so {listed(doubtful)} may be thousands or decimals. "
+            "Save it without a separator of thousands.",
+        )
     for line, row in table.rows.items():
         label, cells = row.get("label", row.get("name", "")), [row[axis] for axis in systems[0].lower()]
+        is_units = all(cell.strip("()[]").casefold() == "mm" for cell in cells)
+        if is_units or (label.casefold() == "total" and line == max(table.rows)):
+            continue
         what = f"The landmark {quoted(label)} on line {line} of {quoted(path)}"
         defined = row.get("defined", "").casefold().removesuffix(".0")
         require(defined in _PLACED, f"{what} has {quoted(defined)} under 'defined', where 1 or 0 is needed.")

@@ -20,6 +20,11 @@ _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
 # What a spreadsheet would take for the start of a formula, after any apostrophes that already guard it.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+# Thousands that cannot be decimals: a different mark follows them, or they are set off by spaces or apostrophes.
+_GROUPED = re.compile(
+    r"[+-]?[1-9][0-9]{0,2}(?P<mark>[.,\s'’])[0-9]{3}((?P=mark)[0-9]{3})*(?P<decimals>(?!(?P=mark))[.,][0-9]*)?"
+)
+_PLAIN_CHARACTERS = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)} | {ord("\N{MINUS SIGN}"): ord("-")}
 
 
 @dataclass(frozen=True)
@@ -108,7 +113,10 @@ def read_table(path: PathLike, known: Collection[str]) -> Table:
 
 def parse_number(cell: str) -> float | None:
     """A finite or overflowing number with a decimal point or comma, or None."""
-    text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    text = cell.translate(_PLAIN_CHARACTERS)  # East Asian keyboards type digits and signs at full width.
+    if (grouped := _GROUPED.fullmatch(text)) and (grouped["decimals"] or grouped["mark"] not in ".,"):
+        text = text.replace(grouped["mark"], "")
+    text = text.replace(",", ".")
     return float(text) if _NUMBER.fullmatch(text) else None
 
 

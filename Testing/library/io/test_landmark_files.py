@@ -42,6 +42,8 @@ SAME = {
     "padded.fcsv": HEADER.format("5.8,,,", "LPS,,,") + LPS_ROWS + ",,,\n",
     "ras.csv": 'label,r,a,s,defined\napex,1.5,-2,3,1.0\nunplaced,0,0,0,0\n"base, é",-4,5,6.25,1\n',
     "lps.tsv": "label\tl\tp\ts\napex\t-1.5\t2\t3\nblank\t\t\t\nbase, é\t4\t-5\t6.25\n",
+    "typed.csv": 'label,r,a,s,defined\n,mm,mm,(mm),-\napex,１．５,−2,3,1\n"base, é",-4,5,6.25,1\nTotal,-2.5,3,9.25,2\n',
+    "capitals.json": markups().replace('"missing"', '" Missing"'),
     "european.csv": "Patient 1;;;\n\nS;Label;R;A\n3;apex;1,5;-2\n;;;\n6,25;base, é;-4;5\n",
 }
 
@@ -74,6 +76,8 @@ def test_every_format_gives_the_same_placed_points(tmp_path, name, encoding, new
         ("a.csv", "label,r,a,s\napex,1,inf,3\n", "'apex' on line 2.*finite"),
         ("a.csv", "label,r,a,s\napex,1,5,2,5,3,5\n", "more cells than the header"),
         ("a.csv", "label,r,a,s\n" + ",1,2,3\n" * 10_001, "limit"),
+        ("a.csv", 'label,r,a,s\napex,1.5,2,"-1,005"\n', "'-1,005' may be thousands or decimals"),
+        ("a.csv", "label,r,a,s\n,cm,cm,cm\napex,1,2,3\n", "line 2.*millimetres"),
         ("a.txt", "apex 1 2 3", "must end in"),
     ],
     ids=lambda value: value[:24],
@@ -82,6 +86,12 @@ def test_a_doubtful_file_is_refused_with_its_cause(tmp_path, name, text, message
     (tmp_path / name).write_text(text, "utf-8")
     with pytest.raises(ShapePriorError, match=message):
         read_landmarks(tmp_path / name)
+
+
+@pytest.mark.parametrize("row", ["-1,005.5;1.125", "-1.005,5;1,125", "-1 005,5;1,125", "-1'005.5;1.125"])
+def test_thousands_are_read_where_they_cannot_be_decimals(tmp_path, row):
+    (tmp_path / "a.csv").write_text(f"label;r;a;s\napex;0;{row}\n")
+    assert_expected(read_landmarks(tmp_path / "a.csv"), {"apex": [0, -1005.5, 1.125]})
 
 
 def test_files_that_slicer_3_and_4_saved_are_read(shared_data):
