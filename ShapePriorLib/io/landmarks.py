@@ -136,7 +136,7 @@ def _read_point_table(path: PathLike) -> _Points:
         )
     for line, row in table.rows.items():
         label, cells = row.get("label", row.get("name", "")), [row[axis] for axis in systems[0].lower()]
-        is_units = all(cell.strip("()[]").casefold() == "mm" for cell in cells)
+        is_units = all(cell.strip("()[]").casefold() in ("mm", "-") for cell in cells)
         if is_units or (label.casefold() == "total" and line == max(table.rows)):
             continue
         what = f"The landmark {quoted(label)} on line {line} of {quoted(path)}"

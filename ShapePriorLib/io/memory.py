@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from ..errors import ShapePriorError
 from .paths import PathLike, quoted
 
@@ -21,3 +23,9 @@ def memory_errors(action: str, path: PathLike) -> Iterator[None]:
             f"Cannot {action} {quoted(path)}: there is not enough free memory. "
             "Close other programs, run fewer jobs at once, or crop the scan."
         ) from error
+
+
+def require_memory(n_bytes: int, action: str, path: PathLike) -> None:
+    """Before a call into VTK, which ends the process when it cannot allocate. The memory is asked for, not touched."""
+    with memory_errors(action, path):
+        np.empty(n_bytes, np.uint8)

@@ -21,6 +21,7 @@ from ..geometry.arrays import Array
 from ..geometry.mesh import Mesh
 from ..geometry.polydata import from_polydata, to_polydata
 from .atomic import atomic_path, reading_back
+from .memory import require_memory
 from .paths import MESH_SUFFIXES, PathLike, existing_file, quoted, require_suffix, require_unicode
 from .ply import is_whole_ply
 from .space import swap_points
@@ -60,6 +61,7 @@ def write_mesh(mesh: Mesh, path: PathLike, point_data: Mapping[str, Array] | Non
         mesh.dimension == 3 or suffix not in (".stl", ".ply"),
         f"Cannot write an outline to {quoted(path)}: {suffix} holds only surfaces. Use .vtp, .vtk or .obj.",
     )
+    require_memory(6 * (mesh.points.nbytes + mesh.cells.nbytes), "write", path)
     polydata = to_polydata(mesh.moved_to(swap_points(mesh.points)))
     for name, values in (point_data or {}).items():
         require(len(values) == len(mesh.points), f"{quoted(name)} needs one value for each vertex of the mesh.")
@@ -109,6 +111,7 @@ def _read_polydata(path: Path, suffix: str) -> tuple[vtkPolyData, bool]:
     """A file's contents, and whether it says that they are in RAS."""
     require_unicode(path)
     damaged = f"Cannot read {quoted(path)} as a mesh: it is damaged, cut short or of another format."
+    require_memory(4 * path.stat().st_size, "read", path)
     require(_is_whole(path, suffix), damaged)
     reader = _READERS[suffix]()
     reader.SetFileName(str(path))

@@ -4,6 +4,7 @@ import copy
 import json
 from contextlib import contextmanager
 
+import nibabel
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,6 +14,7 @@ from prior_files import places_in, put_together, taken_apart
 
 import ShapePriorLib as sp
 from ShapePriorLib.io.cohort import read_cohort
+from ShapePriorLib.io.volumes import write_volume
 
 ODD_VALUES = [None, True, 0, -1, 1e-300, 1e308, 10**400, float("nan"), "", "\ud800", "atlas.cells", [], [[]], {}]
 values = st.sampled_from(ODD_VALUES) | st.integers(-5, 300) | st.floats() | st.text(max_size=4)
@@ -114,6 +116,22 @@ def test_any_table(path, content, suffix):
     with our_error_at_worst():
         names = [case.name for case in read_cohort(path.with_suffix(suffix))]
         assert len(set(names)) == len(names) > 0
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@settings(max_examples=3 * settings.default.max_examples)
+@given(st.sampled_from([".mgh", ".nii", ".nrrd"]), st.integers(0, 350), st.integers(0, 255))
+def test_any_byte_in_a_scans_header(path, suffix, place, value):
+    path, array = path.with_suffix(suffix), np.arange(210, dtype=np.int16).reshape(5, 6, 7)
+    if suffix == ".mgh":
+        nibabel.save(nibabel.MGHImage(array, np.eye(4)), path)
+    else:
+        write_volume(sp.Volume(array, np.eye(4)), path)
+    content = bytearray(path.read_bytes())
+    content[place] = value
+    path.write_bytes(content)
+    with our_error_at_worst():
+        assert np.isfinite(sp.read_volume(path).corners()).all()
 
 
 coordinates = st.floats(-60, 60) | st.sampled_from([0, 1e-300, 9e6])

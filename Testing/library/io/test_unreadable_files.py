@@ -110,6 +110,7 @@ from pathlib import Path
 import numpy as np
 from ShapePriorLib import ShapePriorError, Volume
 from ShapePriorLib.io import dicom
+from ShapePriorLib.io.meshes import read_mesh
 from ShapePriorLib.io.volumes import read_volume, write_volume
 
 def attempt(room_mb, action, *arguments):
@@ -126,7 +127,7 @@ def attempt(room_mb, action, *arguments):
 volume = Volume(np.zeros((6000, 6000, 1), np.uint8, "F"), np.diag([-1, -1, 1, 1]))
 for path in sorted(Path(sys.argv[1]).iterdir()):
     for room_mb in (20, 50):
-        attempt(room_mb, read_volume, path)
+        attempt(room_mb, read_mesh if path.suffix == ".stl" else read_volume, path)
 for suffix in (".nii.gz", ".nrrd", ".mha"):
     attempt(20, write_volume, volume, Path(sys.argv[1], "large" + suffix))
 """
@@ -137,11 +138,12 @@ def test_lack_of_memory_is_called_that(tmp_path):
     image = sitk.Image([6000, 6000], sitk.sitkUInt8)
     for suffix in (".nii.gz", ".nrrd", ".mha", ".png", ".dcm"):
         sitk.WriteImage(image, tmp_path / f"large{suffix}", suffix != ".dcm")
+    (tmp_path / "large.stl").write_bytes(bytes(80) + (500_000).to_bytes(4, "little") + bytes(25_000_000))
     sizes = {path: path.stat().st_size for path in tmp_path.iterdir()}
     run = subprocess.run([sys.executable, "-c", SHORT_OF_MEMORY, tmp_path], capture_output=True, text=True)
     lines = [line for line in run.stdout.splitlines() if line.startswith(("done", "Cannot", "'", "The"))]
-    assert len(lines) == 13, run.stderr
-    assert all("not enough free memory" in line for line in lines[:10:2] + lines[10:]), lines
+    assert len(lines) == 15, run.stderr
+    assert all("not enough free memory" in line for line in lines[:12:2] + lines[12:]), lines
     assert all("not enough free memory" in line or line == "done" for line in lines), lines
     assert {path: path.stat().st_size for path in tmp_path.iterdir()} == sizes
 
