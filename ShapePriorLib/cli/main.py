@@ -2,8 +2,11 @@
 
 import argparse
 import io
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
 from .. import __version__
@@ -46,10 +49,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = build_parser().parse_args(argv)
     try:
-        return int(arguments.run(arguments) or 0)
+        with _termination_as_interrupt():
+            return int(arguments.run(arguments) or 0)
     except (ShapePriorError, OSError) as error:
         print("shapeprior: error:", *str(error).splitlines(), file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("shapeprior: error: There is not enough memory. Close other programs, or crop the scan.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("shapeprior: interrupted", file=sys.stderr)
         return _INTERRUPTED
+
+
+@contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """A request to terminate is taken like Ctrl+C, which stops the workers and removes half-written files."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        yield

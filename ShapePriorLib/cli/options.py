@@ -13,11 +13,11 @@ def add_command(commands: Commands, name: str, summary: str) -> argparse.Argumen
     return commands.add_parser(name, help=summary, description=summary)
 
 
-def add_fitting_options(parser: argparse.ArgumentParser) -> None:
+def add_fitting_options(parser: argparse.ArgumentParser, sides: tuple[str, ...] = ("left", "right")) -> None:
     parser.add_argument("--prior", required=True, metavar="NAME_OR_FILE", help=PRIOR_HELP)
     parser.add_argument("--method", type=str.lower, help="ssc (the default), shapeforest or pca")
     parser.add_argument(
-        "--side", type=str.lower, choices=("left", "right"), help="the side of a paired organ (default: work it out)"
+        "--side", type=str.lower, choices=sides, help="the side of a paired organ (default: work it out)"
     )
     parser.add_argument("--no-refine", dest="refine", action="store_false", help="fit to the landmarks alone")
     parser.add_argument(

@@ -1,9 +1,13 @@
 """Where a command's parallel work runs: on this machine's cores, or on a Dask cluster."""
 
 import argparse
+import multiprocessing
 import os
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,6 +15,8 @@ from ..errors import ShapePriorError, require
 from .options import count
 
 _CONNECT_SECONDS = 10
+_WORKER_SECONDS = 20
+_WATCH_SECONDS = 0.2
 # Each process holds a scan and its own copy of the libraries, so one for each of 64 cores could exhaust the memory.
 _USUAL_MOST_JOBS = 8
 
@@ -29,13 +35,48 @@ def add_parallel_options(parser: argparse.ArgumentParser) -> None:
 def parallelism(arguments: argparse.Namespace) -> Iterator[None]:
     """Within this block, the library's `joblib.Parallel` calls run where `--jobs` or `--dask` says."""
     from joblib import cpu_count, parallel_config
+    from joblib.parallel import LokyBackend, get_active_backend
 
-    if arguments.dask is None:
-        with parallel_config(n_jobs=arguments.jobs or min(cpu_count(), _USUAL_MOST_JOBS), **_sharing()):
+    if arguments.dask is not None:
+        with _connect(arguments.dask) as client:
+            _require_worker(client, arguments.dask)
+            with parallel_config(backend="dask", n_jobs=-1):
+                yield
+        return
+    watched = {"backend": "loky", "initializer": _end_with_parent, "initargs": (os.getpid(),)}
+    # `train --threads` has already chosen a backend without processes.
+    settings = watched if isinstance(get_active_backend()[0], LokyBackend) else {}
+    try:
+        with parallel_config(n_jobs=arguments.jobs or min(cpu_count(), _USUAL_MOST_JOBS), **settings, **_sharing()):
             yield
-    else:
-        with _connect(arguments.dask), parallel_config(backend="dask", n_jobs=-1):
-            yield
+    except BrokenExecutor as error:
+        raise ShapePriorError("A worker was killed, as when memory runs out. Try again with fewer --jobs.") from error
+
+
+def _end_with_parent(parent_id: int) -> None:
+    """Runs in each worker, because a parent that is killed cannot stop them."""
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        if os.name == "nt" and parent is not None:
+            # Windows gives an orphan no new parent, but joblib gives its workers a handle to wait on there.
+            parent.join()
+        else:
+            while os.getppid() == parent_id:
+                time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _require_worker(client: Any, address: str) -> None:
+    """Asking for a result also wakes a cluster that starts its workers on demand."""
+    try:
+        client.submit(int, pure=False).result(timeout=_WORKER_SECONDS)
+    except TimeoutError:
+        raise ShapePriorError(
+            f"The Dask cluster at {address!r} has no worker that is free. Start one with: dask worker {address}"
+        ) from None
 
 
 def _sharing() -> dict[str, Any]:

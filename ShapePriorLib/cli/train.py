@@ -1,7 +1,6 @@
 """`shapeprior train`: learn a prior from segmentations."""
 
 import argparse
-import signal
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -80,8 +79,6 @@ def run(arguments: argparse.Namespace) -> None:
     report = JsonReport(work) if arguments.json else TextReport(work)
     report.pairing(pairing)
     with ExitStack() as stack:
-        # A request to terminate is taken like Ctrl+C, which also stops the workers.
-        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         if arguments.threads:
             _use_threads(stack)
         stack.enter_context(parallelism(arguments))

@@ -1,30 +1,39 @@
 """Segmenting a whole cohort: in parallel, resumably, and whatever its bad cases do."""
 
+import hashlib
 import shutil
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 
-from ..errors import require
+from ..errors import ShapePriorError, require
 from ..fitting.initialise import frames_for
 from ..fitting.methods import DEFAULT_METHOD, method_named
 from ..geometry.frame import Frame
 from ..io.atomic import write_together
-from ..io.cohort import Case
-from ..io.outputs import check_output, result_suffix
+from ..io.cohort import FILE_COLUMNS, Case
+from ..io.outputs import check_output, check_outputs, result_suffix
 from ..io.paths import PathLike
 from ..io.prior_file import load_prior, prior_path, shipped_priors
-from ..io.tables import write_table
 from ..prior import Prior
 from ..progress import Progress, counted, silent
-from .batch_case import Job, Options, Outcome, run_case
-from .batch_ledger import Ledger, digest_of
+from .batch_case import Attempt, Job, Options
+from .batch_cohort import BOTH, with_sides
+from .batch_edits import edited_results
+from .batch_folder import claimed, require_same_study
+from .batch_inputs import code_digest, digest_of
+from .batch_ledger import Ledger, file_stem
+from .batch_table import TABLE, UNLISTED_TABLE, Outcome, outcome_of, write_outcomes
+from .batch_workers import attempts
 
-TABLE, KEPT_TABLES = "results.csv", "results-edited-*.csv"
+ARCHIVE = "earlier"
+_NOT_REACHED = "The run ended before this case. Run the batch again to resume."
 
 
 def segment_cohort(
@@ -37,26 +46,33 @@ def segment_cohort(
 ) -> list[Outcome]:
     """Write each case's masks and overlay and a table of them all. Cases run where `joblib.parallel_config` says.
 
-    `prior` is a name or a file. A case whose inputs, prior and options are those of an earlier run is not fitted again.
+    `prior` is a name or a file. A case is not fitted again if its mask was edited, or if its inputs, the prior, the
+    options and the library are those of an earlier run.
     """
-    options = options or Options()
+    options, opened, folder = options or Options(), load_prior(prior), Path(folder).absolute()
     options = replace(options, method=options.method or DEFAULT_METHOD)
-    _check(cases, load_prior(prior), options)
-    check_output(Path(folder) / TABLE, [prior_path(prior)])
+    _check(cases, opened, options)
+    cases = with_sides(cases, opened.protocol, options.side, options.detect)
+    require(len({case.name.casefold() for case in cases}) == len(cases), "Each case needs a name of its own.")
+    check_output(folder / TABLE, [prior_path(prior)])
     # A shipped prior goes by its name, because a cluster's workers may be installed elsewhere.
     source = str(prior) if prior in shipped_priors() else str(prior_path(prior).absolute())
-    job = Job(source, digest_of(prior_path(prior)), Path(folder).absolute(), options)
-    found = {outcome.case.name: outcome for outcome in counted(_run(cases, job), len(cases), "Segmenting", progress)}
-    outcomes = [found[case.name] for case in cases]
-    _write_results(_rows(outcomes, n_modes), Path(folder))
-    return outcomes
+    protocol = opened.protocol
+    organ = f"{protocol.side} {protocol.name}" if protocol.side and not protocol.paired else protocol.name
+    # Sides and formats are each case's own affair.
+    shared = code_digest(), digest_of(prior_path(prior)), replace(options, side=None, suffixes=())
+    key = hashlib.sha256(repr(shared).encode()).hexdigest()
+    with claimed(folder) as drafts:
+        job = Job(source, organ, code_digest(), key, folder, drafts, options)
+        require_same_study(cases, job)
+        return _run(cases, job, n_modes, progress)
 
 
 def _check(cases: Sequence[Case], prior: Prior, options: Options) -> None:
     """Refuse at once what would fail in every case."""
-    require(len({case.name.casefold() for case in cases}) == len(cases), "Each case needs a name of its own.")
     method_named(str(options.method))
-    frames_for(Frame(np.eye(3), np.zeros(3)), prior, options.side)
+    if options.side != BOTH:
+        frames_for(Frame(np.eye(3), np.zeros(3)), prior, options.side)
     for suffix in options.suffixes:
         result_suffix(f"result{suffix}")
     if options.detect:
@@ -68,43 +84,59 @@ def _check(cases: Sequence[Case], prior: Prior, options: Options) -> None:
         )
 
 
-def _run(cases: Sequence[Case], job: Job) -> Iterator[Outcome]:
-    """Every case's outcome, in any order. A case reports its own errors, so only a lost worker raises here."""
-    waiting, alone = {case.name: case for case in cases}, False
-    while waiting:
-        # Any of the cases in hand may have killed a worker. The first one runs alone, to be cleared or blamed.
-        chosen = list(waiting.values())[: 1 if alone else None]
-        try:
-            for outcome in Parallel(return_as="generator_unordered", batch_size=1)(
-                delayed(run_case)(case, job) for case in chosen
-            ):
-                del waiting[outcome.case.name]
-                yield outcome
-            alone = False
-        except Exception as error:
-            if alone:
-                why = f"Its process died ({type(error).__name__}). The scan may be damaged, or too large for memory."
-                yield Outcome(waiting.pop(chosen[0].name), error=why)
-            alone = not alone
+def _run(cases: Sequence[Case], job: Job, n_modes: int, progress: Progress) -> list[Outcome]:
+    stamp, found = time.strftime("%Y-%m-%d_%H%M%S"), dict[str, Attempt]()
+    archives = (job.folder / ARCHIVE / (f"{stamp}_{number}" if number else stamp) for number in count())
+    archive = next(path for path in archives if not path.exists())
+    try:
+        with closing(attempts(cases, job)) as running:
+            for attempt in counted(running, len(cases), "Segmenting", progress):
+                found[attempt.case.name] = _put_in_place(attempt, job, archive)
+    except BaseException:
+        # The earlier table no longer describes the masks if any of them is new.
+        if any(attempt.files for attempt in found.values()):
+            _write_tables(cases, found, job, n_modes, archive)
+        raise
+    return _write_tables(cases, found, job, n_modes, archive)
 
 
-def _write_results(rows: Sequence[dict[str, object]], folder: Path) -> None:
-    """A table that someone has added to, or that was there before, is kept under another name."""
-    ledger, table = Ledger.read(folder, ".results"), folder / TABLE
-    if table.exists() and (digest := digest_of(table)) not in ledger.digests:
-        write_together({folder / KEPT_TABLES.replace("*", digest[:8]): partial(shutil.copyfile, table)})
-        ledger = replace(ledger, earlier=[*ledger.earlier, digest])
-    ledger.write({TABLE: partial(write_table, rows)})
+def _put_in_place(attempt: Attempt, job: Job, archive: Path) -> Attempt:
+    case = attempt.case
+    if attempt.inputs is None:
+        return attempt
+    try:
+        ledger = Ledger.read(job.folder, file_stem(case.name))
+        # Someone may have saved a correction while the case was being fitted.
+        if attempt.files and not edited_results(ledger):
+            check_outputs([job.folder / name for name in attempt.files], [getattr(case, c) for c in FILE_COLUMNS])
+            ledger = replace(ledger, key=job.key, inputs=attempt.inputs, result=attempt.result)
+            ledger.replace_files({name: job.drafts / name for name in attempt.files}, archive)
+        elif not attempt.files and attempt.inputs != ledger.inputs:
+            # The ledger of an edited case keeps the old inputs' result, which must not pass for the new ones'.
+            key = ledger.key if attempt.inputs.fit_alike(ledger.inputs) else ""
+            replace(ledger, key=key, inputs=attempt.inputs).save()
+    except (ShapePriorError, OSError) as error:
+        return Attempt(case, error=" ".join(str(error).split()))
+    finally:
+        for name in attempt.files:
+            (job.drafts / name).unlink(missing_ok=True)
+    return attempt
 
 
-def _rows(outcomes: Sequence[Outcome], n_modes: int) -> list[dict[str, object]]:
-    """The columns are in the same order whichever cases failed."""
-    columns = list(dict.fromkeys(column for outcome in outcomes for column in outcome.facts))
-    columns.sort(key=lambda column: not column.startswith(("volume", "area")))
-    return [
-        {"case": outcome.case.name, "subject": outcome.case.subject, "status": "failed" if outcome.error else "done"}
-        | {column: outcome.facts.get(column) for column in columns}
-        | {"message": outcome.error or outcome.note}
-        | {f"mode_{number}": value for number, value in enumerate(outcome.coefficients[:n_modes], 1)}
-        for outcome in outcomes
-    ]
+def _write_tables(
+    cases: Sequence[Case], found: dict[str, Attempt], job: Job, n_modes: int, archive: Path
+) -> list[Outcome]:
+    """Cases that the cohort no longer lists keep their masks, and get a table of their own."""
+    held, outcomes = {ledger.stem: ledger for ledger in Ledger.all_in(job.folder)}, []
+    for case in cases:
+        ledger = held.pop(stem := file_stem(case.name), Ledger(job.folder, stem))
+        stands = ledger.key == job.key or edited_results(ledger)
+        attempt = found.get(case.name, Attempt(case, error="" if stands else _NOT_REACHED))
+        outcome = outcome_of(case, ledger, attempt.error)
+        outcomes.append(replace(outcome, resumed=not (attempt.files or outcome.error), unreachable=attempt.unreachable))
+    unlisted = [outcome_of(Case(old.inputs.name or stem, old.inputs.subject), old) for stem, old in held.items()]
+    if archive.exists() and (job.folder / TABLE).exists():
+        write_together({archive / TABLE: partial(shutil.copyfile, job.folder / TABLE)})
+    write_outcomes(unlisted, n_modes, job.folder / UNLISTED_TABLE, job.drafts)
+    write_outcomes(outcomes, n_modes, job.folder / TABLE, job.drafts)
+    return outcomes

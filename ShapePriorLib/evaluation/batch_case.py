@@ -1,35 +1,32 @@
-"""One case of a batch: from its files to its masks, its overlay and its row of the table."""
+"""One case of a batch, as a worker sees it. It writes only drafts, so a worker that outlives its run spoils nothing."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
-from ..errors import ShapePriorError
+from ..errors import ShapePriorError, require
 from ..fitting.detect import detect_landmarks
 from ..fitting.fit import Fit
 from ..fitting.segment import segment
-from ..io.atomic import Writer
-from ..io.cohort import FILE_COLUMNS, Case
+from ..io.atomic import Writer, write_together
+from ..io.cohort import Case
 from ..io.landmarks import read_landmarks, write_landmarks
 from ..io.nifti import NIFTI_SUFFIXES, squared
-from ..io.outputs import check_outputs
-from ..io.paths import MESH_SUFFIXES, listed, safe_file_name
+from ..io.paths import listed, quoted, suffix_of
 from ..io.prior_file import load_prior
 from ..io.volumes import read_volume
 from ..prior import Prior
-from ..training.workspace import case_key, key_of
-from .batch_ledger import Ledger
+from .batch_edits import edited_results, lies_on, moments_of
+from .batch_inputs import Inputs, code_digest, is_reachable, places_of, scan_digest
+from .batch_ledger import Ledger, file_stem, is_result, result_name
+from .batch_table import facts_of
 from .overlay import save_overlay
-
-_SIZE_COLUMNS = {"mL": "volume_mL", "cm²": "area_cm2", "pixels": "area_pixels"}
 
 
 @dataclass(frozen=True)
 class Options:
-    """As for `segment`. `suffixes` are the formats to write, and `detect` finds landmarks instead of reading them."""
+    """As for `segment`, but `side` may be "both". `suffixes` are the formats to write; `detect` finds the landmarks."""
 
     method: str | None = None
     refine: bool = True
@@ -41,107 +38,116 @@ class Options:
 
 @dataclass(frozen=True)
 class Job:
-    """What every case shares. The prior travels as its name or path, and each worker opens it once."""
+    """What every case shares. The prior travels as its name or path, and each worker opens it once.
+
+    `key` is a digest of the prior, the options and the `code` digest. `drafts` is this run's own folder.
+    """
 
     prior: str
-    prior_digest: str
+    organ: str
+    code: str
+    key: str
     folder: Path
+    drafts: Path
     options: Options
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A case's cells of the table, or its `error`. `resumed` says that an earlier run had done the work."""
+class Attempt:
+    """A new fit's `result` and drafted `files`, or an `error`, or neither if what the folder holds still stands."""
 
     case: Case
-    facts: dict[str, Any] = field(default_factory=dict)
-    coefficients: list[float] = field(default_factory=list)
+    inputs: Inputs | None = None
+    result: dict[str, Any] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
     error: str = ""
-    note: str = ""
-    resumed: bool = False
-
-    @property
-    def doubtful(self) -> bool:
-        facts = self.facts
-        return bool(facts) and bool(facts["reasons"] or facts["misplaced"] or facts["side_in_doubt"] == "yes")
+    unreachable: bool = False
 
 
-def run_case(case: Case, job: Job) -> Outcome:
+def run_case(case: Case, job: Job) -> Attempt:
+    """Raises only what is wrong with the worker, and would be so for every case."""
+    require(code_digest() == job.code, "A worker has another version of ShapePrior. Install the same on every worker.")
+    require(
+        job.drafts.is_dir(),
+        f"A worker cannot see the folder {quoted(job.folder)}. Workers need the study's files under the same paths.",
+    )
     try:
-        return _resumed_or_fitted(case, job)
+        return _kept_or_fitted(case, job)
     except (ShapePriorError, OSError) as error:
-        return Outcome(case, error=" ".join(str(error).split()))
+        why = str(error)
+    except MemoryError:
+        why = "There was not enough memory for this case. Run the batch again with fewer --jobs, or crop the scan."
     except Exception as error:
-        return Outcome(case, error=" ".join(f"Unexpected {type(error).__name__}: {error}".split()))
+        why = f"Unexpected {type(error).__name__}: {error}"
+    return Attempt(case, error=" ".join(why.split()))
 
 
-def file_stem(name: str) -> str:
-    """A name that had to be changed gets a digest, so that two cases never share a file."""
-    safe = safe_file_name(name)
-    return safe if safe == name else f"{safe}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+def points_file(case: Case, options: Options) -> Path | None:
+    return None if options.detect else case.clicks or case.landmarks
 
 
-def _resumed_or_fitted(case: Case, job: Job) -> Outcome:
-    stem, points = file_stem(case.name), None if job.options.detect else case.clicks or case.landmarks
-    used = Case(case.name, case.subject, image=case.file("image"), landmarks=points, side=case.side)
-    key = key_of(__version__, job.prior_digest, job.options, case_key(used))
-    ledger = Ledger.read(job.folder, stem)
-    if ledger.is_done(key):
-        edited = ledger.edited()
-        note = f"{listed(edited)} changed after the batch wrote it. This row describes the original." if edited else ""
-        return Outcome(case, **ledger.result, note=note, resumed=True)
+def _kept_or_fitted(case: Case, job: Job) -> Attempt:
+    ledger, image = Ledger.read(job.folder, file_stem(case.name)), case.file("image")
+    points = None if job.options.detect else case.clicks or case.file("landmarks")
+    # A file that is out of reach is taken to be what it was, so that a finished case stays finished.
+    away = [path for path in (image, points) if path and not is_reachable(path)] if ledger.results() else []
+    inputs = replace(ledger.inputs, name=case.name, subject=case.subject, organ=job.organ, side=case.side)
+    if points not in away:
+        clicks = {name: point.tolist() for name, point in read_landmarks(points).items()} if points else {}
+        inputs = replace(inputs, clicks=clicks, clicks_places=places_of(points, job.folder) if points else [])
+    if image not in away:
+        inputs = replace(inputs, scan=scan_digest(image), scan_places=places_of(image, job.folder))
 
-    fit = _fit(used, _prior(job.prior, job.prior_digest), job.options)
-    writers = _writers(fit, stem, job.options)
-    check_outputs([job.folder / name for name in writers], [getattr(case, column) for column in FILE_COLUMNS])
-    result: dict[str, Any] = {
-        "facts": _facts(fit) | {"result": next(iter(writers)), "overlay": f"overlays/{stem}.png"},
+    if edited := edited_results(ledger):
+        require(
+            case.side in (None, ledger.result["facts"]["side"] or case.side)
+            and (image in away or _is_of_scan(ledger, edited[0], inputs.scan, image)),
+            f"{listed(edited)} was edited for another scan or side, so it is kept. Move it away to fit this one.",
+        )
+        return Attempt(case, inputs, unreachable=bool(away))
+    suffixes = [*job.options.suffixes, *(suffix_of(name) for name in ledger.results())]
+    is_whole = ledger.present().keys() == ledger.files.keys() and set(suffixes) <= set(ledger.result.get("formats", ()))
+    if ledger.key == job.key and inputs.fit_alike(ledger.inputs) and (is_whole or away):
+        return Attempt(case, inputs, unreachable=bool(away))
+
+    fit = _fit(case, points, _prior(job.prior, job.key), job.options)
+    writers = _writers(fit, ledger.stem, suffixes, job.options.detect)
+    write_together({job.drafts / name: writer for name, writer in writers.items()})
+    result = {
+        "facts": facts_of(fit) | {"overlay": f"overlays/{ledger.stem}.png"},
         "coefficients": fit.coefficients().round(4).tolist(),
+        "formats": sorted({*suffixes, *map(suffix_of, filter(is_result, writers))}),
+        "moments": {name: moments_of(job.drafts / name) for name in filter(is_result, writers)},
     }
-    replace(ledger, key=key, result=result).write(writers)
-    return Outcome(case, **result)
+    return Attempt(case, inputs, result, tuple(writers))
+
+
+def _is_of_scan(ledger: Ledger, name: str, digest: str, image: Path) -> bool:
+    """Version 0.1 kept no digest of the scan, which leaves the mask's place to go by."""
+    return ledger.inputs.scan == digest if ledger.inputs.scan else lies_on(ledger.folder / name, image)
 
 
 @lru_cache(maxsize=1)
-def _prior(source: str, digest: str) -> Prior:
-    """Workers outlive a batch, so the digest tells a retrained prior from the one in the cache."""
+def _prior(source: str, key: str) -> Prior:
+    """Workers outlive a batch, so the key tells a retrained prior from the one in the cache."""
     return load_prior(source)
 
 
-def _fit(case: Case, prior: Prior, options: Options) -> Fit:
-    side = (case.side if prior.protocol.side else None) or options.side
-    landmarks = {} if options.detect else read_landmarks(case.file("landmarks"))
-    volume = read_volume(case.file("image"))
-    if options.detect:
-        landmarks = detect_landmarks(volume, prior, side)
+def _fit(case: Case, points: Path | None, prior: Prior, options: Options) -> Fit:
+    volume, side = read_volume(case.file("image")), case.side
+    landmarks = read_landmarks(points) if points else detect_landmarks(volume, prior, side)
     return segment(volume, landmarks, prior, options.method, options.refine, side, image_weight=options.image_weight)
 
 
-def _writers(fit: Fit, stem: str, options: Options) -> dict[str, Writer]:
+def _writers(fit: Fit, stem: str, suffixes: list[str], detected: bool) -> dict[str, Writer]:
     """By their paths within the batch's folder."""
     writers: dict[str, Writer] = {}
-    for suffix in options.suffixes:
+    for suffix in suffixes:
         if suffix in NIFTI_SUFFIXES and fit.volume is not None and squared(fit.volume) is None:
             suffix = ".nrrd"  # Slicer cannot place a NIfTI file with a tilted gantry's shear.
-        writers[f"{'meshes' if suffix in MESH_SUFFIXES else 'masks'}/{stem}{suffix}"] = partial(
-            fit.save, allow_unsupported=True
-        )
+        name = result_name(stem, suffix, apart=bool(fit.verdict.reasons) or fit.side_doubtful)
+        writers[name] = partial(fit.save, allow_unsupported=True)
     writers[f"overlays/{stem}.png"] = partial(save_overlay, [fit])
-    if options.detect:
+    if detected:
         writers[f"detected/{stem}.mrk.json"] = partial(write_landmarks, fit.landmarks)
     return writers
-
-
-def _facts(fit: Fit) -> dict[str, Any]:
-    size = fit.size()
-    return {
-        _SIZE_COLUMNS[size.unit]: float(f"{size.value:.6g}"),
-        "cut_off": "yes" if size.partial else "no",
-        "verdict": fit.verdict.state,
-        "reasons": " ".join(fit.verdict.reasons),
-        "misplaced": ", ".join(fit.outliers),
-        "side": fit.side,
-        "side_in_doubt": "yes" if fit.side_doubtful else "no",
-        "landmarks_used": len(fit.landmarks),
-        "method": fit.method,
-    }

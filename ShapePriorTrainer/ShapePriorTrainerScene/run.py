@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from .study import Study
 
 # What training needs beyond Slicer's own packages.
-REQUIREMENTS = ["scikit-learn>=1.5", "joblib>=1.4", "threadpoolctl>=3.1"]
+REQUIREMENTS = ["scikit-learn>=1.5", "joblib>=1.5", "threadpoolctl>=3.1"]
 _ERROR = "shapeprior: error: "
 
 

@@ -3,7 +3,7 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-from phantoms import phantom
+from phantoms import phantom, write_phantoms
 
 import ShapePriorLib as sp
 from ShapePriorLib.cli.main import main
@@ -74,3 +74,14 @@ def ambiguous_clicks(bean, phantom_prior, tmp_path):
     triples = map(dict, combinations(bean.landmarks.items(), 3))
     clicks = next(three for three in triples if sp.segment(None, three, phantom_prior, refine=False).side_doubtful)
     write_landmarks(clicks, tmp_path / "clicks.mrk.json")
+
+
+@pytest.fixture
+def batch(shapeprior, leaf_file, tmp_path):
+    """Runs a batch from three unseen outlines in the test's folder, or from another `cohort`, into out/."""
+    write_phantoms(tmp_path, count=3, dimension=2, first_seed=100)
+
+    def run(*options, cohort="cohort.csv"):
+        return shapeprior("batch", cohort, "--prior", leaf_file, "-o", "out", "-j", 1, *options)
+
+    return run

@@ -1,37 +1,14 @@
-import csv
-import os
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from joblib import parallel_config
-from phantoms import phantom, write_phantoms
+from batches import rows, stamps
+from phantoms import phantom
 
 import ShapePriorLib as sp
-from ShapePriorLib.evaluation import batch as library
-from ShapePriorLib.evaluation.batch_case import Outcome
-from ShapePriorLib.io.cohort import Case
 from ShapePriorLib.io.landmarks import write_landmarks
 from ShapePriorLib.io.volumes import write_volume
-
-
-def rows(folder="out"):
-    with open(Path(folder) / "results.csv", encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def stamps():
-    return {path.as_posix(): path.stat().st_mtime_ns for path in Path("out").glob("[mo]*/[!.]*")}
-
-
-@pytest.fixture
-def batch(shapeprior, leaf_file, tmp_path):
-    write_phantoms(tmp_path, count=3, dimension=2, first_seed=100)
-    return lambda *options: shapeprior("batch", "cohort.csv", "--prior", leaf_file, "-o", "out", "-j", 1, *options)
 
 
 def test_a_row_and_a_mask_are_those_of_segmenting_the_case_alone(shapeprior, bean, bean_file, phantom_prior):
@@ -77,14 +54,6 @@ def test_only_what_has_changed_is_done_again(batch):
     assert "1 of them in an earlier run" in batch().out
     assert [path for path, stamp in stamps().items() if stamp == before[path] and "102" not in path] == []
     assert "earlier run" not in batch("--method", "pca").out and rows()[2]["method"] == "pca"
-
-
-def test_a_mask_that_someone_edited_is_never_replaced(batch):
-    batch()
-    Path("out/masks/patient100.nii.gz").write_bytes(b"an hour's work")
-    assert batch().status == 0 and "changed after" in rows()[0]["message"]
-    assert batch("--method", "pca").status == 3 and "is kept" in rows()[0]["message"]
-    assert Path("out/masks/patient100.nii.gz").read_bytes() == b"an hour's work"
 
 
 def test_notes_that_someone_added_to_the_table_are_kept(batch):
@@ -133,24 +102,3 @@ def test_a_tilted_gantrys_mask_is_saved_as_nrrd(shapeprior, bean, bean_file):
     Path("cohort.csv").write_text("image,landmarks\nscan.nrrd,clicks.mrk.json\n")
     assert shapeprior("batch", "cohort.csv", "--prior", bean_file, "-o", "out", "-j", 1).status == 0
     np.testing.assert_allclose(sp.read_volume("out/masks/scan.nrrd").ijk_to_ras, sheared, atol=1e-5)
-
-
-def test_a_killed_run_resumes_to_the_same_results(batch, leaf_file, tmp_path):
-    write_phantoms(tmp_path, count=6, dimension=2, first_seed=100)
-    command = ["batch", "cohort.csv", "--prior", leaf_file, "-o", "out", "-j", "1"]
-    environment = os.environ | {"PYTHONPATH": str(Path(sp.__file__).parents[1])}
-    with subprocess.Popen([sys.executable, "-m", "ShapePriorLib", *command], env=environment) as process:
-        while process.poll() is None and len(stamps()) < 3:
-            time.sleep(0.002)
-        process.kill()
-    assert "in an earlier run" in batch().out
-    batch("-o", "whole")
-    assert rows() == rows("whole")
-    assert all(Path(path).read_bytes() == Path("whole" + path[3:]).read_bytes() for path in stamps())
-
-
-def test_a_case_that_kills_its_worker_is_named_and_the_rest_are_done(leaf_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(library, "run_case", lambda case, job: os._exit(9) if case.name == "a" else Outcome(case))
-    with parallel_config(n_jobs=2):
-        outcomes = library.segment_cohort([Case(n, n, clicks=tmp_path) for n in "abc"], leaf_file, tmp_path)
-    assert ["process died" in outcome.error for outcome in outcomes] == [True, False, False]

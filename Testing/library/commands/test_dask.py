@@ -37,3 +37,13 @@ def test_correspondence_on_a_cluster_gives_the_same_meshes(cluster, outline_coho
     assert cluster.scheduler.n_tasks > before
     for remote, local in zip(there, correspond(specimens, np.random.default_rng(0)), strict=True):
         np.testing.assert_allclose(remote.mesh.points, local.mesh.points, atol=1e-6)
+
+
+def test_a_cluster_without_a_worker_is_blamed_and_no_scan(refused, leaf_file, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+    monkeypatch.setattr("ShapePriorLib.cli.parallel._WORKER_SECONDS", 0.2)
+    table = write_phantoms(tmp_path, count=1, dimension=2)
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as idle:
+        assert "no worker" in refused(
+            "batch", table, "--prior", leaf_file, "-o", "out", "--dask", idle.scheduler_address
+        )

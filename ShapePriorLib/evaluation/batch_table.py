@@ -1,0 +1,131 @@
+"""A batch's table, which is made from what its folder holds at the time, and never from a run's memory."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..errors import ShapePriorError, require
+from ..fitting.fit import Fit
+from ..fitting.size import Size
+from ..fitting.verdict import NOT_CHECKED
+from ..io.atomic import write_together
+from ..io.cohort import Case
+from ..io.paths import listed
+from ..io.tables import write_table
+from .batch_edits import edited_results, measure
+from .batch_inputs import digest_of
+from .batch_ledger import Ledger
+
+TABLE, UNLISTED_TABLE, KEPT_TABLES = "results.csv", "unlisted.csv", "*-edited-*.csv"
+
+_SIZE_COLUMNS = {"mL": "volume_mL", "cm²": "area_cm2", "pixels": "area_pixels"}
+_FACT_COLUMNS = ["edited", "cut_off", "verdict", "reasons", "misplaced", "side", "side_in_doubt", "landmarks_used"]
+_FACT_COLUMNS += ["method", "result", "overlay"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A case's cells of the table. With an `error` too, they describe the masks of an earlier run.
+
+    `resumed` says that an earlier run had done the work, and `unreachable` that its inputs could not be looked at.
+    """
+
+    case: Case
+    facts: dict[str, Any] = field(default_factory=dict)
+    coefficients: list[float] = field(default_factory=list)
+    error: str = ""
+    note: str = ""
+    resumed: bool = False
+    unreachable: bool = False
+
+    @property
+    def status(self) -> str:
+        if self.error:
+            return "outdated" if self.facts else "failed"
+        return "unsupported" if _is_set_apart(self.facts) else "done"
+
+    @property
+    def doubtful(self) -> bool:
+        return _is_set_apart(self.facts) or bool(self.facts.get("misplaced"))
+
+
+def facts_of(fit: Fit) -> dict[str, Any]:
+    return _size_facts(fit.size()) | {
+        "verdict": fit.verdict.state,
+        "reasons": " ".join(fit.verdict.reasons),
+        "misplaced": ", ".join(fit.outliers),
+        "side": None if fit.side_doubtful else fit.side,
+        "side_in_doubt": "yes" if fit.side_doubtful else "no",
+        "landmarks_used": len(fit.landmarks),
+        "method": fit.method,
+    }
+
+
+def outcome_of(case: Case, ledger: Ledger, error: str = "") -> Outcome:
+    """What the folder now holds for a case. An edited mask is measured, and what held only for the fit is left out."""
+    if not (results := ledger.results()):
+        return Outcome(case, error=error or "Its mask was moved or deleted. Run the batch again.")
+    facts = ledger.result["facts"] | {"result": results[0], "edited": "no"}
+    if not (edited := edited_results(ledger)):
+        return Outcome(case, facts, ledger.result["coefficients"], error)
+    facts = {column: value for column, value in facts.items() if column not in _SIZE_COLUMNS.values()}
+    facts |= {"result": edited[0], "edited": "yes", "verdict": NOT_CHECKED, "reasons": "", "misplaced": ""}
+    try:
+        first, *others = (measure(ledger.folder / name).size for name in edited)
+        require(
+            all(abs(size.value - first.value) <= 0.02 * first.value for size in others),
+            f"{listed(edited)} were edited in different ways. Move all but the right one away.",
+        )
+    except ShapePriorError as unreadable:
+        return Outcome(case, error=f"The edited result is kept, but cannot be measured. {unreadable}")
+    note = f"{listed(edited)} changed after the batch wrote it, and is measured. Move it away to fit the case again."
+    return Outcome(case, facts | _size_facts(first), error=error, note=note)
+
+
+def write_outcomes(outcomes: Sequence[Outcome], n_modes: int, table: Path, drafts: Path) -> None:
+    """A table that someone has added to, or that was there before, is kept under another name."""
+    ledger, files = Ledger.read(table.parent, f".{table.stem}"), {}
+    if outcomes:
+        write_table(_rows(outcomes, n_modes), draft := drafts / table.name)
+        files[table.name] = digest_of(draft)
+    if table.exists() and (digest := digest_of(table)) not in (*ledger.digests, *files.values()):
+        write_together({table.with_stem(f"{table.stem}-edited-{digest[:8]}"): partial(shutil.copyfile, table)})
+    if outcomes:
+        saved = replace(ledger, files=files, earlier=ledger.digests)
+        write_together({table: partial(shutil.copyfile, draft), ledger.path: saved.save})
+    else:
+        table.unlink(missing_ok=True)
+
+
+def _size_facts(size: Size) -> dict[str, Any]:
+    return {_SIZE_COLUMNS[size.unit]: float(f"{size.value:.6g}"), "cut_off": "yes" if size.partial else "no"}
+
+
+def _is_set_apart(facts: dict[str, Any]) -> bool:
+    """A person who has corrected a mask has overruled its verdict."""
+    return facts.get("edited") == "no" and bool(facts["reasons"] or facts["side_in_doubt"] == "yes")
+
+
+def _rows(outcomes: Sequence[Outcome], n_modes: int) -> list[dict[str, object]]:
+    """The columns are in the same order whichever cases failed. An unsupported fit fills none that is averaged."""
+    sizes = [column for column in _SIZE_COLUMNS.values() if any(column in outcome.facts for outcome in outcomes)]
+    n_modes = min(n_modes, max(len(outcome.coefficients) for outcome in outcomes))
+    rows = []
+    for outcome in outcomes:
+        case, facts, apart = outcome.case, outcome.facts, _is_set_apart(outcome.facts)
+        modes = dict(enumerate([] if apart else outcome.coefficients, 1))
+        row: dict[str, object] = {"case": case.name, "subject": case.subject, "status": outcome.status}
+        row |= {column: None if apart else facts.get(column) for column in sizes}
+        row |= {f"unsupported_{column}": facts.get(column) if apart else None for column in sizes}
+        row |= {column: facts.get(column) for column in _FACT_COLUMNS} | {"message": outcome.error or outcome.note}
+        row |= {f"mode_{number}": modes.get(number) for number in range(1, n_modes + 1)}
+        read = [(column, cell) for column in ("label", "fold") if (cell := getattr(case, column)) is not None]
+        for heading, cell in [*case.own_columns, *read]:
+            while heading.casefold() in map(str.casefold, row):
+                heading = f"cohort_{heading}"
+            row[heading] = cell
+        rows.append(row)
+    return rows

@@ -1,0 +1,45 @@
+"""Running a batch's cases, and telling a case that kills its worker from workers that cannot work."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
+
+from joblib import Parallel, delayed
+
+from ..errors import ShapePriorError
+from ..io.cohort import Case
+from .batch_case import Attempt, Job, run_case
+
+
+def attempts(cases: Sequence[Case], job: Job) -> Generator[Attempt, None, None]:
+    """One for every case, in any order. Closing the generator stops the workers."""
+    waiting, alone = {case.name: case for case in cases}, False
+    while waiting:
+        # Any of the cases in hand may have killed a worker. The first one runs alone, to be cleared or blamed.
+        chosen = list(waiting.values())[: 1 if alone else None]
+        tasks = (delayed(run_case)(case, job) for case in chosen)
+        try:
+            with closing(Parallel(return_as="generator_unordered", batch_size=1)(tasks)) as finished:
+                for attempt in finished:
+                    del waiting[attempt.case.name]
+                    yield attempt
+            alone = False
+        except ShapePriorError:
+            raise
+        except Exception as error:
+            # Dask's error is known by its name, because Dask may not be installed.
+            if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
+                raise ShapePriorError(
+                    f"The workers cannot run the batch ({type(error).__name__}: {error}). "
+                    "Check that they are up and have ShapePrior installed, then run it again to resume."
+                ) from error
+            if alone:
+                yield Attempt(waiting.pop(chosen[0].name), error=_cause_of_death(error))
+            alone = not alone
+
+
+def _cause_of_death(error: Exception) -> str:
+    """joblib gives the worker's signal in its message, and Dask gives none."""
+    if "SIGKILL(" in str(error) or not isinstance(error, BrokenExecutor):
+        return "Its process died: it was killed, as when memory runs out. Crop the scan, or give it more memory."
+    return "Its process died in a crash. Check that the scan opens in Slicer, and that there is memory for it."
