@@ -44,10 +44,10 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..fitting.saving import refusal
     from ..fitting.segment import segment
     from ..io.atomic import Writer, write_together
     from ..io.landmarks import read_landmarks, write_landmarks
-    from ..io.outputs import refusal
     from ..io.prior_file import load_prior
     from ..io.volumes import read_volume
 
@@ -92,7 +92,7 @@ def describe(fit: "Fit", given: Collection[str] = ()) -> str:
     """The size, and all that a user should know before believing it. `given` are the labels of the user's points."""
     from ..fitting.methods import METHODS
     from ..fitting.naming import simplified
-    from ..io.outputs import name_of
+    from ..fitting.saving import name_of
     from ..io.paths import listed
 
     names = fit.prior.protocol.landmark_names

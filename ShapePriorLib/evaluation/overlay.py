@@ -8,10 +8,10 @@ from scipy.ndimage import map_coordinates
 
 from ..errors import ShapePriorError
 from ..fitting.fit import Fit
+from ..fitting.saving import name_of
 from ..geometry.arrays import Array, apply_affine
 from ..geometry.volume import Volume
 from ..io.atomic import atomic_path
-from ..io.outputs import name_of
 from ..io.paths import PathLike, require_suffix
 from .panels import Panel, letter_of, panels_for, section
 

@@ -113,7 +113,8 @@ class Fit:
         A fit that is not supported, or whose side is in doubt, is refused unless `allow_unsupported`.
         """
         # SimpleITK and VTK are slow to import, and fitting needs neither.
-        from ..io.outputs import check_output, refusal, save_fit
+        from ..io.outputs import check_output
+        from .saving import refusal, save_fit
 
         check_output(path, [volume.source for volume in (self.volume, like) if volume is not None])
         if not allow_unsupported and (why := refusal(self, "pass side= when fitting", "pass allow_unsupported=True")):
