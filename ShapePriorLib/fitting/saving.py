@@ -33,7 +33,7 @@ def name_of(fit: "Fit") -> str:
 def save_fit(fit: "Fit", path: PathLike, like: Volume | None) -> None:
     """Write a fit whatever its verdict, which a Slicer segmentation records."""
     name = name_of(fit) + " (not supported)" * bool(fit.verdict.reasons)
-    tags = {"ShapePrior.Verdict": str(fit.verdict)}
+    tags = {"ShapePrior.Verdict": fit.verdict.state, "ShapePrior.Reasons": " ".join(fit.verdict.reasons)}
     if fit.verdict.reasons or fit.side_doubtful:
         tags["Segmentation.Status"] = "flagged"
     side = None if fit.side_doubtful else fit.side

@@ -76,7 +76,12 @@ def test_an_unsupported_fit_is_written_only_when_told_to(shapeprior, segment, be
         sp.segment(noise, bean.landmarks, phantom_prior).save("out.vtp")
     assert Path("look.png").exists() and not list(Path().glob("out.*"))
     assert "Verdict:   not supported" in segment("--allow-unsupported", "--side", "left", *outputs)[0]
-    for mark in ("Name:=Left bean (not supported)", "Segmentation.Status:flagged|", "Verdict:not supported: The"):
+    for mark in (
+        "Name:=Left bean (not supported)",
+        "Segmentation.Status:flagged|",
+        "Verdict:not supported|",
+        "Reasons:The",
+    ):
         assert mark in header("out.seg.nrrd")
 
 
