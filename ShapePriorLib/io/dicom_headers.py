@@ -27,9 +27,10 @@ KINDS = (
     *MEASURED,
     *("00431039", "ImageType", "FrameType", "EchoNumbers", "DiffusionGradientOrientation", "SequenceName"),
     *("TemporalPositionIdentifier", "TemporalPositionIndex", "ConvolutionKernel", "SeriesDescription"),
+    "ContrastBolusAgent",
 )
 # What counts up as a scan goes on.
-MOMENTS = ("AcquisitionNumber", "TriggerTime", "AcquisitionTime")
+MOMENTS = ("AcquisitionNumber", "FrameAcquisitionNumber", "TriggerTime", "AcquisitionTime")
 SERIALS = ("InstanceNumber", "ContentTime")
 _FILE_KEYS = (
     *("SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "Modality", "ImageType"),

@@ -19,6 +19,7 @@ PASSES = {
     "echo": lambda n, k: {"Modality": "MR", "EchoTime": 2.4 * (n + 1)},
     "b-value": lambda n, k: {"Modality": "MR", "DiffusionBValue": 400.0 * n},
     "siemens b-value": lambda n, k: {"private": [(0x00190010, "LO", "SIEMENS MR HEADER"), (0x0019100C, "IS", 400 * n)]},
+    "contrast": lambda n, k: {"ContrastBolusAgent": ["", "Iodine", "Iodine, delayed"][n]},
     "temporal": lambda n, k: {"TemporalPositionIdentifier": n + 1},
 }
 AT_ONE_PLACE = {
