@@ -31,8 +31,8 @@ class ShapePrior(ScriptedLoadableModule):
         parent.helpText = _(
             "<p>Segments an organ from a few clicks, with a model of its shape.</p>"
             "<ol><li>Choose the volume and the anatomy.</li>"
-            "<li>Press <b>Place</b> and click each landmark that the panel describes, or press <b>Suggest</b>.</li>"
-            "<li>Press <b>Refine</b>. Where the outline is wrong, press <b>Correct</b> and click the true edge.</li>"
+            "<li>Press <b>Find</b>, or press <b>Place</b> and click each landmark that the panel describes.</li>"
+            "<li>Where the outline is wrong, press <b>Correct</b> and click the true edge.</li>"
             "<li>Press <b>Accept</b> to get a segment.</li></ol>"
             "<p>Each button's tooltip gives its key. This is research software, not a medical device.</p>"
         )
@@ -49,8 +49,7 @@ class ShapePriorWidget(ScriptedLoadableModuleWidget):
 
         super().setup()
         self.panel = Panel(slicer.mrmlScene)
-        self.layout.addWidget(self.panel.widget)
-        self.layout.addStretch()
+        self.layout.addWidget(self.panel.widget, 1)
 
     def enter(self) -> None:
         self.panel.enter()

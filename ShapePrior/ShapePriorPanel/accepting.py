@@ -1,106 +1,121 @@
-"""The fourth section: the size, the segment and the mesh file."""
+"""The foot of the panel, which is always in view: the verdict, the size, the history and Accept."""
 
-import re
+import time
 from collections.abc import Callable
-from pathlib import Path
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ShapePriorLib.io.paths import MESH_SUFFIXES
-from ShapePriorScene import results
-from ShapePriorScene.coordinates import Node
-from ShapePriorScene.nodes import SEGMENTATION
-from ShapePriorScene.segments import reference_volume
+from ShapePriorLib.prior import SIDES
+from ShapePriorScene import actions, results
 from ShapePriorScene.session import Session
-from ShapePriorScene.step import Step
 
+from .accepted import AcceptedSection
 from .section import Section
-from .widgets import button, node_selector, plain_label, row
+from .widgets import ERROR, GOOD, PLAIN, WARNING, Notice, agrees, ask, button, plain_label, row
+from .wording import side_name
 
 
-class AcceptingSection(Section):
-    def __init__(self, session: Session, on_change: Callable[[], None]) -> None:
-        super().__init__(_("4. Accept"), session, on_change)
-        self._accepted: Step | None = None
-        self._segment_id = ""
+class AcceptingBar(Section):
+    """Its buttons are the lowest row and all else grows upward, so none slides under the pointer."""
+
+    def __init__(self, session: Session, on_change: Callable[[], None], accepted: AcceptedSection) -> None:
+        super().__init__(None, session, on_change)
+        self._accepted = accepted
         self._measured: tuple[object, ...] = ()
-        self.size = plain_label(bold=True)
-        self.segmentation = node_selector(
-            session.scene, ["vtkMRMLSegmentationNode"], _("A new segmentation"), self._choose_segmentation
-        )
+        self._deaf_until = 0.0
+        self.verdict, self.size, self.bar = Notice(), plain_label(bold=True), qt.QProgressBar()
+        self.cancel = button(_("Cancel"), _("Stop, and go back."), lambda: self.attempt(Session.cancel), ["Esc"])
+        self.undo = button(_("Undo"), _("Take back the last change."), lambda: self.attempt(Session.undo), ["Ctrl+Z"])
+        self.redo = button(_("Redo"), _("Do it again."), lambda: self.attempt(Session.redo), ["Ctrl+Y", "Ctrl+Shift+Z"])
+        self.restart = button(_("Start over"), _("Clear all points."), lambda: self.attempt(actions.clear_all))
         self.accept = button(
-            _("Accept"),
-            _("Add the outline as a segment, and get ready for the next organ."),
-            lambda: self.attempt(self._accept),
-            ["Ctrl+Return"],
+            _("Accept"), _("Make the outline a segment, and go on to the next organ."), self._press, ["Ctrl+Return"]
         )
-        self.export = button(_("Export mesh…"), _("Save the outline as a mesh file."), self._browse)
-        self.edit = button(_("Segment Editor"), _("Open the accepted segment in Segment Editor."), self._edit)
-        target = row(qt.QLabel(_("Into:")), self.segmentation, stretch=self.segmentation)
-        self.add(self.size, target, row(self.accept, self.export, self.edit))
-
-    def export_to(self, path: str) -> str:
-        """Write the outline, or the one just accepted. Returns the reason, if that fails."""
-        return self.attempt(lambda session: results.export_mesh(self._result or session.step, path))
+        self.size.minimumHeight = self.cancel.sizeHint.height()
+        self.layout.addWidget(self.error.label)
+        self.layout.addWidget(self.verdict.label)
+        self.layout.addLayout(row(self.size, self.bar, self.cancel, stretch=self.bar))
+        self.layout.addLayout(row(self.undo, self.redo, self.restart, self.accept))
 
     def refresh(self) -> None:
         super().refresh()
-        session, step = self.session, self.session.step
-        target = session.nodes.find(SEGMENTATION)
-        if step.points.landmarks or target is None or not target.GetSegmentation().GetSegment(self._segment_id):
-            self._accepted = None
-        self.segmentation.setCurrentNode(target)
-        self.accept.enabled = step.fit is not None and session.job is None
-        self.export.enabled = self._result is not None and session.job is None
-        self.edit.enabled = target is not None
+        session, step, running = self.session, self.session.step, self.session.job is not None
+        self.size.visible, self.bar.visible, self.cancel.visible = not running, running, running
+        self.bar.maximum = 0 if running and session.progress is None else 100
+        self.bar.value = round(100 * (session.progress or 0))
+        self.undo.enabled, self.redo.enabled = session.can_undo, session.can_redo
+        self.restart.enabled = bool(step.points.landmarks or step.points.skipped or len(step.points.corrections))
+        self.accept.enabled = step.fit is not None and not session.busy
+        self.verdict.show(*self._verdict())
         # An organ that the scan cuts off is measured by counting voxels: too slow for each move of the mouse.
-        if session.job is None and not session.dragging and self._measured != (step, self._accepted):
-            self._measured = step, self._accepted
+        if not running and not session.dragging and self._measured != (shown := (step, self._accepted.state)):
+            self._measured = shown
             self.size.text = self._size_line()
 
-    @property
-    def _result(self) -> Step | None:
-        return self.session.step if self.session.step.fit else self._accepted
+    def _verdict(self) -> tuple[str, str]:
+        session, step, segment = self.session, self.session.step, self._accepted.selected
+        if step.fit is None:
+            warning = segment.warning if segment and not step.points.landmarks else ""
+            return warning and _("Do not trust this segment. {reasons}").format(reasons=warning), ERROR
+        if session.job is not None or session.dragging:
+            return _("Fitting…"), PLAIN
+        if (verdict := step.fit.verdict).reasons:
+            return " ".join([_("Do not trust this outline."), *verdict.reasons]), ERROR
+        if verdict.supported:
+            return _("Supported by the image. Check it in the slices."), GOOD
+        return _("Not checked. {why}").format(why=verdict.unchecked), WARNING
 
     def _size_line(self) -> str:
-        step = self._result
-        if step is None or step.fit is None:
-            return _("No outline yet.")
-        name = _("Side unclear") if step.fit.side_doubtful else step.fit.segment_name
-        line = _("Accepted. {name}: {size}") if step is self._accepted else _("{name}: {size}")
-        return line.format(name=name, size=results.size_of(step))
+        step, segment = self.session.step, self._accepted.selected
+        if step.fit is None:
+            if segment is None or step.points.landmarks:
+                return _("No outline yet.")
+            return _("Accepted. {name}: {size}").format(
+                name=segment.segment.GetName(), size=self._accepted.size_of(segment)
+            )
+        name = _("Side unclear") if step.side_doubtful else step.fit.segment_name
+        parts = [_("{name}: {size}").format(name=name, size=results.size_of(step))]
+        if results.replaced_segment(self.session):
+            parts.append(_("Replaces its segment"))
+        if step.other and step.other.fit:
+            following = _("the other side") if step.other.side_doubtful else step.other.fit.segment_name
+            parts.append(_("Next: {name}").format(name=following))
+        return ". ".join(parts)
 
-    def _choose_segmentation(self, node: Node | None) -> None:
-        self.attempt(lambda session: session.nodes.remember(SEGMENTATION, node))
+    def _press(self) -> None:
+        # The second half of a double click would accept the next outline unseen.
+        if time.monotonic() >= self._deaf_until:
+            self.attempt(self._accept)
+        self._deaf_until = time.monotonic() + slicer.app.doubleClickInterval / 1000
 
     def _accept(self, session: Session) -> None:
-        step = session.step
-        self._segment_id = results.accept(session)[1]
-        self._accepted = step
+        session.finish_refining()
+        if session.step.side_doubtful and not self._confirms_side():
+            return
+        reasons, keep_edits = session.step.fit.verdict.reasons if session.step.fit else (), None
+        question = _("Do not trust this outline. {reasons}\n\nAccept it as a segment marked “not supported”?")
+        if reasons and not agrees(question.format(reasons=" ".join(reasons)), _("Accept anyway")):
+            return
+        if results.would_meet_edits(session):
+            question = _(
+                "This segment has been edited since it was accepted. "
+                "Keep what was painted and erased, on top of the new outline?"
+            )
+            if (answer := ask(question, [_("Keep the edits"), _("Discard the edits")])) is None:
+                return
+            keep_edits = answer == 0
+        self._accepted.select(results.accept(session, bool(reasons), keep_edits)[1])
 
-    def _browse(self) -> None:
-        assert self._result and self._result.fit
-        stem = re.sub(r"[^\w-]+", "_", self._result.fit.segment_name)
-        flat = self._result.fit.mesh.dimension == 2
-        suffixes = [suffix for suffix in MESH_SUFFIXES if not (flat and suffix in (".stl", ".ply"))]
-        dialog = qt.QFileDialog(self.box, _("Export the mesh"), slicer.app.defaultScenePath)
-        dialog.acceptMode = qt.QFileDialog.AcceptSave
-        dialog.setNameFilters([f"{suffix[1:].upper()} (*{suffix})" for suffix in suffixes])
-        # The dialog adds the extension itself, so that its warning about replacing a file is about the right one.
-        dialog.defaultSuffix = suffixes[0]
-        dialog.connect("filterSelected(QString)", lambda text: dialog.setDefaultSuffix(Path(text[:-1]).suffix))
-        dialog.selectFile(stem)
-        if dialog.exec_():
-            self.export_to(dialog.selectedFiles()[0])
-        dialog.deleteLater()
-
-    def _edit(self) -> None:
-        target = self.session.nodes.find(SEGMENTATION)
-        slicer.util.selectModule("SegmentEditor")
-        editor = slicer.util.getModuleWidget("SegmentEditor").editor
-        editor.setSegmentationNode(target)
-        editor.setSourceVolumeNode(reference_volume(target))
-        if self._accepted:
-            editor.setCurrentSegmentID(self._segment_id)
+    def _confirms_side(self) -> bool:
+        """Ask for the side. The other one than is drawn gives a new outline, which the user has yet to see."""
+        step = self.session.step
+        assert step.scan and step.fit
+        why = _("Neither the landmarks nor the image tell.")
+        if not step.scan.volume.has_orientation:
+            why = _("The scan's file does not say which way the patient lies, so the views may be mirrored.")
+        answer = ask(_("Which side of the patient is this? {why}").format(why=why), [side_name(side) for side in SIDES])
+        if answer is not None:
+            actions.choose_side(self.session, SIDES[answer])
+        return answer is not None and SIDES[answer] == step.fit.side

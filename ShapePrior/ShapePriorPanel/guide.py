@@ -1,4 +1,4 @@
-"""The picture that shows where a landmark lies on the mean shape."""
+"""The picture that shows where a landmark lies in the slices through it, on the mean shape."""
 
 import io
 from dataclasses import dataclass
@@ -11,10 +11,15 @@ from PIL import Image, ImageDraw
 from slicer.i18n import tr as _
 
 from ShapePriorLib.geometry.arrays import Array, unit
+from ShapePriorLib.geometry.mesh import Mesh
+from ShapePriorLib.geometry.rasterise import fill
 from ShapePriorLib.prior import Prior
 
 _OVERSAMPLING = 3
 _MARGIN = 13
+# The slice at a tip holds next to nothing, so slices lie this share of the way towards the middle.
+_INWARD = 0.06
+_DIM = np.array([78, 78, 86])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ class Guide:
         self._shown: tuple[Any, ...] = ()
 
     def show(self, prior: Prior | None, side: str | None, name: str | None) -> None:
-        """Draw the mean shape of one side, with the named landmark ringed."""
+        """Draw the mean shape of one side, or its slices through the named landmark."""
         if (prior, side, name) == self._shown:
             return
         self._shown = prior, side, name
@@ -52,7 +57,9 @@ class Guide:
             self.label.clear()
             return
         mirrored = prior.protocol.paired and side not in (None, prior.protocol.side)
-        png, landmarks, corners = _render(prior, mirrored, *self._size)
+        names = prior.protocol.landmark_names
+        index = names.index(name) if name in names else None
+        png, landmarks, corners = _render(prior, mirrored, index, *self._size)
         pixmap = qt.QPixmap()
         pixmap.loadFromData(qt.QByteArray(png))
         pixmap.setDevicePixelRatio(_OVERSAMPLING)
@@ -67,19 +74,21 @@ class Guide:
             painter.drawText(qt.QPointF((left + right) / 2 - 3, 11), view.letters[1])
         painter.setPen(qt.QPen(qt.QColor(0, 0, 0), 1))
         painter.setBrush(qt.QBrush(qt.QColor(90, 217, 255)))
-        if name in prior.protocol.landmark_names:
-            for x, y in landmarks[:, prior.protocol.landmark_names.index(name)]:
-                painter.drawEllipse(qt.QPointF(x, y), 4.5, 4.5)
+        if index is not None:
+            for x, y in landmarks[:, index]:
+                painter.drawEllipse(qt.QPointF(x, y), 3.5, 3.5)
         painter.end()
         ratio = self.label.devicePixelRatioF()
         pixmap = pixmap.scaledToWidth(round(self._size[0] * ratio), qt.Qt.SmoothTransformation)
         pixmap.setDevicePixelRatio(ratio)
         self.label.setPixmap(pixmap)
-        self.label.toolTip = _("The landmark on the mean shape, facing as in the slice views.")
+        self.label.toolTip = _(
+            "The landmark in the axial, coronal and sagittal slice of the mean shape, whose whole is dim."
+        )
 
 
-@lru_cache(maxsize=4)
-def _render(prior: Prior, mirrored: bool, width: int, height: int) -> tuple[bytes, Array, Array]:
+@lru_cache(maxsize=16)
+def _render(prior: Prior, mirrored: bool, cut_at: int | None, width: int, height: int) -> tuple[bytes, Array, Array]:
     """The shaded views side by side as a PNG, the landmarks' `(views, m, 2)` places, and each view's span in x."""
     views, mesh = _VIEWS[prior.dimension], prior.atlas.mean_mesh
     flip = np.array([-1.0 if mirrored else 1.0, 1, 1][: prior.dimension])
@@ -103,12 +112,22 @@ def _render(prior: Prior, mirrored: bool, width: int, height: int) -> tuple[byte
             continue
         towards = np.cross(*view.axes)
         facing = np.abs(unit(mesh.normals[mesh.cells].sum(axis=1) * flip) @ towards)
-        shades = (colour * (0.3 + 0.7 * facing[:, None])).astype(int)
+        shades = ((colour if cut_at is None else _DIM) * (0.3 + 0.7 * facing[:, None])).astype(int)
         order = np.argsort(shape[mesh.cells].mean(axis=1) @ towards)
         for triangle, shade in zip(cells[order].tolist(), shades[order].tolist(), strict=True):
             draw.polygon(triangle, tuple(shade))
+        if cut_at is not None:
+            depth = shape @ towards
+            level = (1 - _INWARD) * depth[len(mesh.points) + cut_at] + _INWARD * depth.mean()
+            drawn = np.column_stack([flat * _OVERSAMPLING, depth - level])[: len(mesh.points)]
+            image.paste(tuple(colour.tolist()), mask=_slice(mesh.moved_to(drawn), image.size))
         if span[0]:
             draw.line([span[0] * _OVERSAMPLING, 0, span[0] * _OVERSAMPLING, image.height], (80, 80, 86), _OVERSAMPLING)
     png = io.BytesIO()
     image.save(png, "PNG", compress_level=1)
     return png.getvalue(), np.array(landmarks), spans
+
+
+def _slice(mesh: Mesh, size: tuple[int, int]) -> Image.Image:
+    """The pixels that a mesh encloses at depth 0."""
+    return Image.fromarray(np.ascontiguousarray(fill(mesh.capped(), (*size, 1))[..., 0].T))

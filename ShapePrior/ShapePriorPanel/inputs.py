@@ -1,4 +1,4 @@
-"""The first section: the volume, the anatomy and the method."""
+"""The first section: the volume and the anatomy."""
 
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
@@ -8,16 +8,17 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ShapePriorLib.fitting.methods import METHODS
 from ShapePriorLib.io.prior_file import shipped_priors
 from ShapePriorScene import actions
 from ShapePriorScene.coordinates import Node
+from ShapePriorScene.guidance import show_in_ct_window
 from ShapePriorScene.points import spoken
 from ShapePriorScene.session import Session
 
 from . import views
+from .recent import opened_priors, remember_prior
 from .section import Section
-from .widgets import Notice, button, combo_box, node_selector, plain_label, row, set_tooltip
+from .widgets import Notice, button, combo_box, node_selector, plain_label, row
 from .wording import card_line
 
 VOLUME_TYPES = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
@@ -32,38 +33,47 @@ class InputsSection(Section):
         self.anatomy = combo_box(lambda index: self.open_prior(self._sources[index]))
         self.anatomy.addItems([spoken(source.replace("-", ", ")) for source in self._sources])
         self.open = button(_("Open…"), _("Open a .shapeprior file. You can also drop one on Slicer."), self._browse)
-        self.method = combo_box(lambda index: self.attempt(actions.choose_method, list(METHODS)[index]))
-        for index, method in enumerate(METHODS.values()):
-            self.method.addItem(method.label)
-            self.method.setItemData(index, method.summary, qt.Qt.ToolTipRole)
+        for path, name in opened_priors().items():
+            self._list_prior(path, name)
         self.card = plain_label()
         self.notice = Notice()
         self.locate = button(_("Locate the prior…"), _("Find the file that this scene was made with."), self._browse)
         form = qt.QFormLayout()
         form.addRow(_("Volume:"), row(self.volume, self.demo, stretch=self.volume))
         form.addRow(_("Anatomy:"), row(self.anatomy, self.open, stretch=self.anatomy))
-        form.addRow(_("Method:"), self.method)
         self.add(form, self.card, self.notice.label, self.locate)
 
     def open_prior(self, source: str, must_resume: bool = False) -> str:
         """Choose a prior by name or path. Returns the reason, if it cannot be opened."""
-        return self.attempt(actions.choose_prior, source, must_resume)
+        problem, step = self.attempt(actions.choose_prior, source, must_resume), self.session.step
+        if not problem and step.prior:
+            show_in_ct_window(step)
+            if step.source not in shipped_priors():
+                remember_prior(step.source, step.prior.protocol.name)
+        return problem
+
+    def use_volume(self, node: Node | None) -> None:
+        """Choose a volume. A window that the user or the file has set stays."""
+        display = node.GetDisplayNode() if node else None
+        if not self.attempt(actions.choose_volume, node) and display and display.GetAutoWindowLevel():
+            show_in_ct_window(self.session.step)
 
     def refresh(self) -> None:
         super().refresh()
         step, waiting = self.session.step, self.session.waiting
         self.volume.setCurrentNode(step.scan.node if step.scan else None)
         if step.prior and step.source not in self._sources:
-            self._sources.append(step.source)
-            self.anatomy.addItem(f"{spoken(step.prior.protocol.name)} ({Path(step.source).name})")
+            self._list_prior(step.source, step.prior.protocol.name)
         self.anatomy.currentIndex = self._sources.index(step.source) if step.prior else -1
-        self.method.currentIndex = list(METHODS).index(step.method)
-        set_tooltip(self.method, METHODS[step.method].summary)
         self.card.text = card_line(step.prior) if step.prior else ""
         self.card.visible = step.prior is not None
-        self.volume.enabled = self.method.enabled = waiting is None
+        self.volume.enabled = waiting is None
         self.locate.visible = waiting is not None
         self.notice.show(self._what_to_say())
+
+    def _list_prior(self, path: str, name: str) -> None:
+        self._sources.append(path)
+        self.anatomy.addItem(f"{spoken(name)} ({Path(path).name})")
 
     def _what_to_say(self) -> str:
         session, scan = self.session, self.session.step.scan
@@ -82,7 +92,7 @@ class InputsSection(Section):
     def _choose_volume(self, node: Node | None) -> None:
         if node is not None:
             views.show_volume(node, fit=not self.session.step.points.landmarks)
-        self.attempt(actions.choose_volume, node)
+        self.use_volume(node)
 
     def _browse(self) -> None:
         path = qt.QFileDialog.getOpenFileName(self.box, _("Open a prior"), "", _("Shape prior") + " (*.shapeprior)")

@@ -1,4 +1,4 @@
-"""The second section: placing the landmarks."""
+"""The second section: finding the organ, or placing its landmarks."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ from slicer.i18n import tr as _
 
 from ShapePriorLib.prior import SIDES
 from ShapePriorScene import actions
+from ShapePriorScene.guidance import expected_landmark, likely_side
 from ShapePriorScene.nodes import LANDMARKS
 from ShapePriorScene.points import is_placing, spoken
 from ShapePriorScene.session import Session
@@ -14,8 +15,8 @@ from ShapePriorScene.step import Step
 
 from . import views
 from .guide import Guide
-from .section import JobBar, Section
-from .widgets import ERROR, WARNING, Notice, button, plain_label, row, signals_blocked
+from .section import Section
+from .widgets import ERROR, WARNING, Notice, button, plain_label, row, signals_blocked, two_column_list
 from .wording import listed, side_name
 
 _SIDE_CHOICES = (None, *SIDES)
@@ -25,19 +26,11 @@ class LandmarksSection(Section):
     """`current` is the landmark that is described, and that Skip, Clear and Jump act on."""
 
     def __init__(self, session: Session, on_change: Callable[[], None], pointer: views.Pointer) -> None:
-        super().__init__(_("2. Landmarks"), session, on_change)
+        super().__init__(_("2. Find, or place landmarks"), session, on_change)
         self.current: str | None = None
         self._pointer = pointer
         self._seen: tuple[object, ...] = ()
-        self.list = qt.QTreeWidget()
-        self.list.columnCount = 2
-        self.list.headerHidden = True
-        self.list.rootIsDecorated = False
-        self.list.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
-        self.list.header().stretchLastSection = False
-        self.list.header().setSectionResizeMode(0, qt.QHeaderView.Stretch)
-        self.list.header().setSectionResizeMode(1, qt.QHeaderView.ResizeToContents)
-        self.list.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+        self.list = two_column_list()
         self.list.setFixedHeight(height := 6 * (self.list.fontMetrics().height() + 3) + 6)
         self.list.connect("itemSelectionChanged()", self._select)
         self.guide = Guide(270, height)
@@ -48,9 +41,12 @@ class LandmarksSection(Section):
         self.clear = button(_("Clear"), _("Place this landmark again."), self._clear)
         self.jump = button(_("Jump"), _("Move the slices to this landmark, placed or predicted."), self._jump, ["J"])
         self.list.connect("itemDoubleClicked(QTreeWidgetItem*,int)", lambda *_: self.jump.click())
-        self.suggest = button(_("Suggest"), _("Search the scan for the landmarks. Check them after."), self._suggest)
-        self.cancel = button(_("Cancel"), _("Stop searching."), lambda: self.attempt(Session.cancel), ["Esc"])
-        self.job_bar = JobBar(self, row(self.place, self.skip, self.clear, self.jump, self.suggest), self.cancel)
+        self.find = button(
+            _("Find"),
+            _("Search the scan for the organ, and outline it."),
+            lambda: self.attempt(actions.start_finding),
+            ["F"],
+        )
         self.sides = [qt.QRadioButton(side_name(side) if side else "") for side in _SIDE_CHOICES]
         for side, radio in zip(_SIDE_CHOICES, self.sides, strict=True):
             radio.connect("clicked()", lambda side=side: self.attempt(actions.choose_side, side))
@@ -60,7 +56,8 @@ class LandmarksSection(Section):
         self.side_row.layout().addStretch()
         self.notice = Notice()
         pictured = row(self.list, self.guide.label, stretch=self.list)
-        self.add(self.instruction, pictured, self.job_bar.widget, self.side_row, self.notice.label)
+        buttons = row(self.find, self.place, self.skip, self.clear, self.jump)
+        self.add(buttons, self.instruction, pictured, self.side_row, self.notice.label)
 
     def refresh(self) -> None:
         super().refresh()
@@ -73,15 +70,15 @@ class LandmarksSection(Section):
             self._seen = seen
         self._fill_list(step)
         self.instruction.text = self._instruction(step, placing)
-        self.guide.show(step.prior, step.side or (step.fit.side if step.fit else None), self.current)
+        self.guide.show(step.prior, likely_side(step) if step.prior else None, self.current)
         ready = bool(step.scan and step.prior)
         self.place.checked = placing
         self.place.enabled = ready and upcoming is not None
         self.skip.enabled = ready and self.current is not None and self.current not in step.points.skipped
         self.clear.enabled = self.current in step.points.landmarks or self.current in step.points.skipped
-        self.jump.enabled = ready and (self.current in step.points.landmarks or bool(self.current and step.fit))
-        self.suggest.enabled = ready
-        self.job_bar.refresh()
+        self.jump.enabled = ready and bool(self.current and step.points.landmarks)
+        self.find.visible = step.prior is None or step.prior.detector is not None
+        self.find.enabled = ready and not session.busy
         self.side_row.visible = bool(step.prior and step.prior.protocol.paired)
         found = step.fit.side if step.fit and step.side is None and not step.fit.side_doubtful else None
         self.sides[0].text = _("Automatic ({side})").format(side=side_name(found).lower()) if found else _("Automatic")
@@ -122,7 +119,9 @@ class LandmarksSection(Section):
             lines.append(
                 _("Seems misplaced (red): {names}. Drag it or clear it.").format(names=listed(step.fit.outliers))
             )
-        if step.fit.side_doubtful:
+        if step.side_doubtful and step.scan and not step.scan.volume.has_orientation:
+            lines.append(_("The scan's file does not say which way the patient lies. Choose Left or Right."))
+        elif step.side_doubtful:
             more = _("The side is unclear so far. Place more landmarks, or choose Left or Right.")
             lines.append(more if placing else _("Which side is this? The landmarks do not tell. Choose Left or Right."))
         return "\n".join(lines)
@@ -153,11 +152,7 @@ class LandmarksSection(Section):
 
     def _jump(self) -> None:
         step = self.session.step
-        known = {**(step.fit.predicted_landmarks if step.fit else {}), **step.points.landmarks}
-        if step.scan and self.current in known:
+        if step.scan and self.current and (point := expected_landmark(step, self.current)) is not None:
             self._pointer.hide()
             go = views.jump_to if self.current in step.points.landmarks else self._pointer.show
-            go(step.scan.to_node(known[self.current][None], None)[0])
-
-    def _suggest(self) -> None:
-        self.job_bar.start(actions.start_suggesting)
+            go(step.scan.to_node(point[None], None)[0])

@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import qt
-from slicer.i18n import tr as _
 
 from ShapePriorLib.fitting.fit import Fit
 from ShapePriorLib.io.prior_file import shipped_priors
-from ShapePriorScene import actions
 from ShapePriorScene.coordinates import Node, Scene
 from ShapePriorScene.observers import Observers
 from ShapePriorScene.session import Session
 from ShapePriorScene.step import Step
 
 from . import views
-from .accepting import AcceptingSection
+from .accepted import AcceptedSection
+from .accepting import AcceptingBar
+from .correcting import CorrectingSection
 from .inputs import VOLUME_TYPES, InputsSection
 from .landmarks import LandmarksSection
 from .more import MoreSection
-from .refining import RefiningSection
-from .widgets import button, row
+from .widgets import scrolling
 
 
 class Panel:
@@ -27,9 +27,10 @@ class Panel:
 
     def __init__(self, scene: Scene) -> None:
         self.widget = qt.QWidget()
-        self._timer = qt.QTimer(self.widget)
-        self._timer.setSingleShot(True)
-        self._timer.connect("timeout()", self.update)
+        self._timer, self._job_timer = qt.QTimer(self.widget), qt.QTimer(self.widget)
+        for timer, slot in (self._timer, self.update), (self._job_timer, self._advance):
+            timer.setSingleShot(True)
+            timer.connect("timeout()", slot)
         self._in_view = False
         self._last_source = next(iter(shipped_priors()), "")
         self._last_background: Node | None = None
@@ -40,23 +41,17 @@ class Panel:
         self._pointer = views.Pointer()
         self.inputs = InputsSection(session, self.refresh)
         self.landmarks = LandmarksSection(session, self.refresh, self._pointer)
-        self.refining = RefiningSection(session, self.refresh, self._pointer)
-        self.accepting = AcceptingSection(session, self.refresh)
+        self.correcting = CorrectingSection(session, self.refresh, self._pointer)
+        self.accepted = AcceptedSection(session, self.refresh, self._timer.start)
         self.more = MoreSection(session, self.refresh)
-        self._sections = self.inputs, self.landmarks, self.refining, self.accepting, self.more
-        attempt = self.landmarks.attempt
-        self.undo = button(_("Undo"), _("Take back the last change."), lambda: attempt(Session.undo), ["Ctrl+Z"])
-        self.redo = button(_("Redo"), _("Do it again."), lambda: attempt(Session.redo), ["Ctrl+Y", "Ctrl+Shift+Z"])
-        self.restart = button(_("Start over"), _("Clear all points."), lambda: attempt(actions.clear_all))
+        self.accepting = AcceptingBar(session, self.refresh, self.accepted)
+        self._sections = self.inputs, self.landmarks, self.correcting, self.accepted, self.more, self.accepting
+        self.scroll_area = scrolling([section.box for section in self._sections[:-1]])
         layout = qt.QVBoxLayout(self.widget)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(3)
-        for section in self._sections[:-1]:
-            layout.addWidget(section.box)
-        history = row(self.undo, self.redo, self.restart)
-        history.setContentsMargins(6, 0, 4, 2)
-        layout.addLayout(history)
-        layout.addWidget(self.more.box)
+        layout.setSpacing(0)
+        layout.addWidget(self.scroll_area, 1)
+        layout.addWidget(self.accepting.box)
         self._observers = Observers()
 
     def enter(self) -> None:
@@ -69,6 +64,7 @@ class Panel:
     def exit(self) -> None:
         self._in_view = False
         self._observers.close()
+        self.accepted.observers.close()
         self.session.stop_placing()
         self._pointer.hide()
 
@@ -76,6 +72,7 @@ class Panel:
         self.exit()
         self.session.close()
         self._timer.stop()
+        self._job_timer.stop()
 
     def update(self) -> None:
         """Take in what has changed in the scene."""
@@ -85,6 +82,8 @@ class Panel:
         self.refresh()
 
     def refresh(self) -> None:
+        if self.session.job is not None and not self._job_timer.active:
+            self._job_timer.start(1)
         if self.session.scene.IsBatchProcessing():
             return
         if self.session.settled.fit is not self._last_fit:
@@ -93,25 +92,32 @@ class Panel:
                 watcher()
         if not self._in_view:
             return
-        session, step = self.session, self.session.step
+        step = self.session.step
         for section in self._sections:
             section.refresh()
-        self.undo.enabled, self.redo.enabled = session.can_undo, session.can_redo
-        self.restart.enabled = bool(step.points.landmarks or step.points.skipped or len(step.points.corrections))
         self._point_out_next(step)
         self._last_source = step.source or self._last_source
-        if step is not self._last_step:
+        if not step.points.matches(self._last_step.points):
             self._pointer.hide()
+        if step is not self._last_step:
             self._bring_into_view(self._last_step, step)
         self._last_step = step
 
+    def _advance(self) -> None:
+        """Do one slice of the job in each turn of the event loop, so that Slicer stays responsive."""
+        if self.session.job is not None:
+            self.accepting.attempt(Session.advance)
+
     def _point_out_next(self, step: Step) -> None:
         """Highlight the button that the usual flow presses next."""
-        usual = self.inputs.demo, self.landmarks.place, self.refining.refine, self.accepting.accept
-        finished = bool(step.fit and step.fit.finished)
-        due = 0 if step.scan is None else 3 if finished else 1 if self.landmarks.place.enabled else 2
-        for index, widget in enumerate(usual):
-            widget.setDefault(index == due and widget.enabled)
+        find, place = self.landmarks.find, self.landmarks.place
+        due = place if place.enabled else self.accepting.accept
+        if step.scan is None:
+            due = self.inputs.demo
+        elif step.prior and step.prior.detector and not (step.points.landmarks or place.checked):
+            due = find
+        for widget in self.inputs.demo, find, place, self.accepting.accept:
+            widget.setDefault(widget is due and widget.enabled)
 
     def _choose_defaults(self) -> None:
         """Until there is work to lose, segment the volume that is on show, with the anatomy last used."""
@@ -125,7 +131,7 @@ class Panel:
             self.inputs.open_prior(source)
         usable = background is not None and background.GetClassName() in VOLUME_TYPES
         if newly_shown and usable and not session.step.points.landmarks:
-            self.inputs.attempt(actions.choose_volume, background)
+            self.inputs.use_volume(background)
         if untouched:
             session.forget_history()
 
@@ -139,6 +145,8 @@ class Panel:
         )
         if before.fit is None or all_new:
             world = step.scan.to_node(step.fit.mesh.points, None)
-            views.frame_in_3d(world)
+            if before.other is None or before.other.segment_id != step.segment_id:
+                other = [step.scan.to_node(step.other.fit.mesh.points, None)] if step.other and step.other.fit else []
+                views.frame_in_3d(np.vstack([world, *other]))
             if all_new:
                 views.jump_to(world.mean(axis=0))

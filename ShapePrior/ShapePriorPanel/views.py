@@ -10,13 +10,15 @@ from ShapePriorScene.coordinates import Node
 
 
 def jump_to(world_point: Array, centred: bool = False) -> None:
-    """Move every slice view through a point. A view also pans if asked to, or if the point would be out of sight."""
+    """Move every slice view to the scan's slice through a point. It pans if asked to, or to keep the point in sight."""
     for logic in _slice_logics():
         view = logic.GetSliceNode()
         x, y, _, _ = np.linalg.solve(slicer.util.arrayFromVTKMatrix(view.GetXYToRAS()), [*world_point, 1])
         width, height, _ = view.GetDimensions()
         in_sight = 0.1 * width < x < 0.9 * width and 0.1 * height < y < 0.9 * height
         (view.JumpSliceByOffsetting if in_sight and not centred else view.JumpSliceByCentering)(*world_point)
+        if logic.GetBackgroundLayer().GetVolumeNode():
+            logic.SnapSliceOffsetToIJK()
 
 
 def zoom_to(world_point: Array, height_mm: float) -> None:
@@ -50,11 +52,14 @@ class Pointer:
 
 
 def frame_in_3d(world_points: Array) -> None:
-    """Fill the first 3D view with these points, seen from the present direction."""
+    """Fill the layout's 3D views with these points or, if it has none, those that another layout will bring."""
     manager = slicer.app.layoutManager()
-    if manager is None or not manager.threeDViewCount:
-        return
-    camera_node = manager.threeDWidget(0).threeDView().cameraNode()
+    widgets = [manager.threeDWidget(index) for index in range(manager.threeDViewCount if manager else 0)]
+    for widget in [one for one in widgets if one.mrmlViewNode().IsMappedInLayout()] or widgets:
+        _frame(widget.threeDView().cameraNode(), world_points)
+
+
+def _frame(camera_node: Node, world_points: Array) -> None:
     camera = camera_node.GetCamera()
     centre = (world_points.min(axis=0) + world_points.max(axis=0)) / 2
     radius = 1.35 * length(world_points - centre).max()

@@ -91,6 +91,56 @@ def node_selector(scene: Any, node_types: Sequence[str], none_text: str, on_chos
     return selector
 
 
+def two_column_list() -> Any:
+    """A list of names, each with a short state on its right."""
+    widget = qt.QTreeWidget()
+    widget.columnCount = 2
+    widget.headerHidden = True
+    widget.rootIsDecorated = False
+    widget.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
+    widget.header().stretchLastSection = False
+    widget.header().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+    widget.header().setSectionResizeMode(1, qt.QHeaderView.ResizeToContents)
+    widget.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+    return widget
+
+
+def scrolling(widgets: Sequence[Any]) -> Any:
+    """A column that takes whatever height is left, and scrolls if that is too little."""
+    page, area = qt.QWidget(), qt.QScrollArea()
+    layout = qt.QVBoxLayout(page)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    for widget in widgets:
+        layout.addWidget(widget)
+    layout.addStretch()
+    area.setWidget(page)
+    area.widgetResizable = True
+    area.frameShape = qt.QFrame.NoFrame
+    area.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
+    area.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Ignored)
+    area.minimumHeight = 80
+    return area
+
+
+def ask(question: str, answers: Sequence[str]) -> int | None:
+    """The index of the user's answer. Enter and Escape both cancel, which gives None."""
+    box = qt.QMessageBox(
+        qt.QMessageBox.Question, "ShapePrior", question, qt.QMessageBox.Cancel, slicer.util.mainWindow()
+    )
+    box.setTextFormat(qt.Qt.PlainText)
+    buttons = [box.addButton(answer, qt.QMessageBox.ActionRole) for answer in answers]
+    box.setDefaultButton(qt.QMessageBox.Cancel)
+    box.exec_()
+    chosen = next((index for index, one in enumerate(buttons) if one == box.clickedButton()), None)
+    box.deleteLater()
+    return chosen
+
+
+def agrees(question: str, action: str) -> bool:
+    return ask(question, [action]) is not None
+
+
 @contextmanager
 def signals_blocked(widget: Any) -> Iterator[None]:
     before = widget.blockSignals(True)

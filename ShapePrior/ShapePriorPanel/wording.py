@@ -18,16 +18,25 @@ def side_name(side: str) -> str:
 
 def card_line(prior: Prior) -> str:
     """What a user should know before trusting a prior."""
-    return _("{modality}, trained on {cases} cases. For research use only.").format(
-        modality=spoken(prior.protocol.modality) or _("Modality not stated"), cases=prior.card.n_cases
+    return _("{modality}. {training} For research use only.").format(
+        modality=spoken(prior.protocol.modality) or _("Modality not stated"), training=_training(prior)
+    )
+
+
+def _training(prior: Prior) -> str:
+    """It is the cases with a scan that teach where the edge lies, and they may be few."""
+    if prior.boundary is None:
+        return _("Shape from {cases} cases, no scans.").format(cases=prior.card.n_cases)
+    return _("Shape from {cases} cases, edges from {scans} scans.").format(
+        cases=prior.card.n_cases, scans=prior.card.n_images
     )
 
 
 def card_details(prior: Prior) -> str:
     card, protocol = prior.card, prior.protocol
     lines = [
-        _("{cases} cases of {subjects} subjects, {images} with images.").format(
-            cases=card.n_cases, subjects=card.n_subjects, images=card.n_images
+        _("{training} The cases are of {subjects} subjects.").format(
+            training=_training(prior), subjects=card.n_subjects
         ),
         "; ".join(f"{measure}: {value:.3g}" for measure, value in card.accuracy.items()),
         card.validation,

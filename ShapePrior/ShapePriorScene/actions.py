@@ -2,26 +2,25 @@
 
 import os
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
 from ShapePriorLib.errors import ShapePriorError, require
 from ShapePriorLib.fitting.checks import check_volume
-from ShapePriorLib.fitting.detect import search
 from ShapePriorLib.fitting.initialise import initialise
 from ShapePriorLib.fitting.naming import match_landmarks
-from ShapePriorLib.fitting.refine import refine
 from ShapePriorLib.geometry.volume import Volume
 from ShapePriorLib.io.prior_file import load_prior, shipped_priors
 from ShapePriorLib.prior import Prior
 
+from . import jobs, reopening
 from . import points as point_lists
+from .accepted import Accepted, accepted_on
 from .coordinates import Node
 from .nodes import LANDMARKS, SEGMENTATION, from_node
 from .scan import Scan
-from .session import Job, Session
-from .step import FEWEST_LANDMARKS, Points, Step
+from .session import Session
+from .step import FEWEST_LANDMARKS, Points, Step, new_segment_id
 
 
 def choose_volume(session: Session, node: Node | None) -> None:
@@ -33,7 +32,7 @@ def choose_volume(session: Session, node: Node | None) -> None:
             return step
         # A segmentation of one scan must not silently receive the organs of the next.
         session.nodes.remember(SEGMENTATION, None)
-        moved = replace(step, scan=scan)
+        moved = step.on_other_scan(scan)
         return replace(moved, points=session.nodes.read(moved)).refitted()
 
     session.apply(change)
@@ -58,7 +57,8 @@ def choose_prior(session: Session, name_or_path: str, must_resume: bool = False)
         chosen = replace(step.cleared(), source=source, prior=prior)
         # A prior that was trained again serves the same points; the other lung, with like names, does not.
         if step.prior and (step.prior.protocol.name, step.names) == (prior.protocol.name, chosen.names):
-            return replace(chosen, points=step.points, side=step.side if prior.protocol.paired else None).refitted()
+            side = step.side if prior.protocol.paired else None
+            return replace(chosen, points=step.points, side=side, segment_id=step.segment_id).refitted()
         return chosen.refitted()
 
     session.stop_placing()
@@ -66,11 +66,25 @@ def choose_prior(session: Session, name_or_path: str, must_resume: bool = False)
 
 
 def choose_method(session: Session, method: str) -> None:
-    session.apply(lambda step: step if method == step.method else replace(step, method=method).refitted())
+    def change(step: Step) -> Step:
+        if method == step.method:
+            return step
+        return replace(step, method=method, other=step.other and change(step.other)).refitted()
+
+    session.apply(change)
 
 
 def choose_side(session: Session, side: str | None) -> None:
-    session.apply(lambda step: step if side == step.side else step.with_side(side))
+    """Say which side the outline is of or, if that side is the one that waits, turn to it."""
+
+    def change(step: Step) -> Step:
+        if side == step.side:
+            return step
+        if side and step.other and step.other.side == side:
+            return step.with_other_first()
+        return step.with_side(side)
+
+    session.apply(change)
 
 
 def start_placing(session: Session, role: str) -> None:
@@ -126,7 +140,7 @@ def use_point_list(session: Session, node: Node) -> None:
         for name in names:
             require(names.count(name) == 1, f"The list '{node.GetName()}' has two points named '{name}'. Rename one.")
         given = dict(zip(names, from_node(step, np.array(list(placed.values())), node), strict=True))
-        match = match_landmarks(given, step.names)
+        match, step = match_landmarks(given, step.names), replace(step, segment_id=new_segment_id())
         if match.points and not match.by_order:
             return step.with_points(Points(match.points))
         # This refuses unknown names, and takes Slicer's default names in order only if the fit confirms it.
@@ -140,28 +154,59 @@ def use_point_list(session: Session, node: Node) -> None:
 
 
 def start_refining(session: Session, image_weight: float, n_steps: int | None = None) -> None:
-    def job(step: Step) -> Job:
+    def job(step: Step) -> jobs.Job:
         require(step.fit, step.problem or f"Place at least {FEWEST_LANDMARKS} landmarks first.")
-        assert step.fit
-        return ((replace(step, fit=fit, problem=""), None) for fit in islice(refine(step.fit, image_weight), n_steps))
+        return jobs.refining(replace(step, image_weight=image_weight, problem=""), n_steps)
 
     session.stop_placing()
     session.start(job)
 
 
-def start_suggesting(session: Session) -> None:
-    """Search the whole scan for the landmarks."""
+def choose_image_weight(session: Session, image_weight: float) -> None:
+    """Set what refinement trusts more, for this organ. A refined outline follows at once."""
+    session.settle()
+    if session.step.fit and session.step.fit.finished:
+        start_refining(session, image_weight)
+    else:
+        session.apply(lambda step: replace(step, image_weight=image_weight))
 
-    def job(step: Step) -> Job:
-        searching = search(*_inputs(step), step.side)
-        try:
-            while True:
-                yield step, next(searching)
-        except StopIteration as finished:
-            yield step.with_points(Points(finished.value)), 1.0
+
+def refine_by_itself(session: Session, wanted: bool) -> None:
+    session.refines_by_itself = wanted
+    session.settle()
+    session.catch_up()
+
+
+def start_finding(session: Session) -> None:
+    """Search the whole scan for the organ, on both sides unless one is chosen, and refine what is found."""
+
+    def job(step: Step) -> jobs.Job:
+        _inputs(step)
+        return jobs.finding(step, accepted_on(step.scan))
 
     session.stop_placing()
     session.start(job)
+
+
+def open_segment(session: Session, accepted: Accepted) -> None:
+    """Go on with the points and the outline of an accepted segment. Other work on that anatomy waits for its turn."""
+    notices = []
+
+    def change(step: Step) -> Step:
+        assert step.scan
+        if step.segment_id == accepted.segment_id and step.fit:
+            return step
+        if step.other and step.other.segment_id == accepted.segment_id:
+            return step.with_other_first()
+        opened, notice = reopening.reopen(accepted.work(step.scan), step)
+        notices.append(notice)
+        session.nodes.remember(SEGMENTATION, accepted.node)
+        waits = step.fit is not None and step.source == opened.source
+        return replace(opened, other=step if waits else None)
+
+    session.stop_placing()
+    session.apply(change)
+    session.notice = "".join(notices)
 
 
 def _inputs(step: Step) -> tuple[Volume, Prior]:

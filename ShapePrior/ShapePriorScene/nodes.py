@@ -6,14 +6,16 @@ import slicer
 from ShapePriorLib.geometry.arrays import Array
 
 from . import points as point_lists
+from .colours import own_colour
 from .coordinates import Node, Scene, map_points, place_beside
 from .models import add_model, show_mesh
 from .step import Points, Step
 
 VOLUME, LANDMARKS, CORRECTIONS, OUTLINE, SEGMENTATION = "Volume", "Landmarks", "Corrections", "Outline", "Segmentation"
-UNCERTAINTY = "Uncertainty"
+OTHER_OUTLINE, UNCERTAINTY = "OtherOutline", "Uncertainty"
 
 _AGREES, _DISAGREES, _CORRECTION = (0.35, 0.85, 1.0), (1.0, 0.25, 0.2), (1.0, 0.45, 0.95)
+_WAITING = (215, 215, 215)
 
 
 class WorkNodes:
@@ -24,6 +26,7 @@ class WorkNodes:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
+        self._hidden: tuple[Node, str] | None = None
 
     @property
     def parameters(self) -> Node:
@@ -41,6 +44,12 @@ class WorkNodes:
 
     def remember(self, role: str, node: Node | None) -> None:
         self.parameters.SetNodeReferenceID(role, node.GetID() if node else None)
+
+    def target(self, step: Step) -> Node | None:
+        """The segmentation that already has the step's segment, or else the chosen one."""
+        chosen = self.find(SEGMENTATION)
+        nodes = filter(None, [chosen, *self.scene.GetNodesByClass("vtkMRMLSegmentationNode")])
+        return next((node for node in nodes if node.GetSegmentation().GetSegment(step.segment_id)), chosen)
 
     def point_list(self, role: str, step: Step) -> Node:
         """The list of landmarks or of corrections, holding the step's points."""
@@ -71,25 +80,17 @@ class WorkNodes:
 
     def show_fit(self, step: Step, with_uncertainty: bool) -> None:
         """Draw the outline, and give the landmarks that disagree with it their own colour."""
-        fit, outline = step.fit, self.find(OUTLINE)
+        fit = step.fit
         if landmarks := self.find(LANDMARKS):
             wrong = [point_lists.spoken(name) for name in fit.outliers] if fit else []
             for index, label in enumerate(point_lists.labels_of(landmarks)):
                 landmarks.SetNthControlPointSelected(index, label not in wrong)
             # Once it is the edge that is being judged, labels would only cover it.
-            landmarks.GetDisplayNode().SetPointLabelsVisibility(bool(wrong) or not (fit and fit.step))
-        if fit is None or step.scan is None:
-            if outline:
-                self.scene.RemoveNode(outline)
-            return
-        if outline is None:
-            outline = add_model(self.scene, "ShapePrior outline")
-            self.remember(OUTLINE, outline)
-        place_beside(outline, step.scan.node)
-        volume = step.scan.volume
-        unit, size_mm = ("mm", 1.0) if volume.has_spacing else ("pixels", volume.spacing_mm[volume.axes].mean())
-        values, title = fit.uncertainty_mm / size_mm if with_uncertainty else None, f"{UNCERTAINTY} ({unit})"
-        show_mesh(outline, step.scan.mesh_to_node(fit.mesh, outline), fit.prior.protocol.colour, values, title)
+            judging = fit and fit.step and not point_lists.is_placing(landmarks)
+            landmarks.GetDisplayNode().SetPointLabelsVisibility(bool(wrong) or not judging)
+        self._hide_segment_under(step)
+        self._show_outline(OUTLINE, "ShapePrior outline", step, with_uncertainty)
+        self._show_outline(OTHER_OUTLINE, "ShapePrior next outline", step.other or Step(), False)
 
     def release(self, role: str, name: str, visible: bool) -> None:
         """Leave a node to the user under a new name; the work goes on in a new one."""
@@ -97,6 +98,34 @@ class WorkNodes:
             node.SetName(self.scene.GetUniqueNameByString(name))
             node.SetDisplayVisibility(visible)
             self.remember(role, None)
+
+    def _show_outline(self, role: str, name: str, step: Step, with_uncertainty: bool) -> None:
+        fit, outline = step.fit, self.find(role)
+        if fit is None or step.scan is None:
+            if outline:
+                self.scene.RemoveNode(outline)
+            return
+        if outline is None:
+            outline = add_model(self.scene, name)
+            self.remember(role, outline)
+        place_beside(outline, step.scan.node)
+        volume = step.scan.volume
+        unit, size_mm = ("mm", 1.0) if volume.has_spacing else ("pixels", volume.spacing_mm[volume.axes].mean())
+        values, title = fit.uncertainty_mm / size_mm if with_uncertainty else None, f"{UNCERTAINTY} ({unit})"
+        colour = own_colour(fit.prior.protocol.colour, self.target(step), step.segment_id)
+        show_mesh(
+            outline, step.scan.mesh_to_node(fit.mesh, outline), colour if role == OUTLINE else _WAITING, values, title
+        )
+
+    def _hide_segment_under(self, step: Step) -> None:
+        """In 3D, a segment that is open again would cover its outline."""
+        target = self.target(step) if step.fit else None
+        hidden = (target, step.segment_id) if target and target.GetSegmentation().GetSegment(step.segment_id) else None
+        if hidden != self._hidden:
+            for segment, visible in (self._hidden, True), (hidden, False):
+                if segment and (display := segment[0].GetDisplayNode()):
+                    display.SetSegmentVisibility3D(segment[1], visible)
+            self._hidden = hidden
 
     def _add_point_list(self, role: str) -> Node:
         node = self.scene.AddNewNodeByClass(point_lists.POINT_LIST, f"ShapePrior {role.lower()}")

@@ -1,10 +1,12 @@
 """Going on with work that was saved in a scene, or else leaving it to the user unharmed."""
 
+from pathlib import PureWindowsPath
+
 from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.io.prior_file import load_prior
 from ShapePriorLib.prior import Prior
 
-from .nodes import CORRECTIONS, LANDMARKS, OUTLINE, WorkNodes
+from .nodes import CORRECTIONS, LANDMARKS, OTHER_OUTLINE, OUTLINE, WorkNodes
 from .saved import SavedWork
 from .step import Step
 
@@ -30,7 +32,28 @@ def restore(saved: SavedWork, step: Step, nodes: WorkNodes) -> tuple[Step, str]:
         )
 
 
+def reopen(saved: SavedWork, present: Step) -> tuple[Step, str]:
+    """The work of an accepted segment on the present scan, and a notice if its outline had to be fitted again."""
+    source, prior = saved.source, find_prior(saved)
+    if prior is None and present.prior and saved.belongs_to(present.prior):
+        source, prior = present.source, present.prior
+    if prior is None:
+        raise ShapePriorError(
+            f"This segment was made with the prior '{PureWindowsPath(source).name}', which is not where it was. "
+            "Choose that file with Open… beside Anatomy, then open the segment again."
+        )
+    step = saved.without_fit(present.scan, source, prior)
+    try:
+        return saved.with_fit(step), ""
+    except ShapePriorError:
+        return (
+            step.refitted(),
+            "The prior has changed since this segment was accepted, so its points were fitted again.",
+        )
+
+
 def set_aside(nodes: WorkNodes) -> None:
     """Leave the saved points and outline in the scene as ordinary nodes."""
     for role in (LANDMARKS, CORRECTIONS, OUTLINE):
         nodes.release(role, f"Saved {role.lower()}", visible=role == OUTLINE)
+    nodes.release(OTHER_OUTLINE, "Saved outline", visible=True)

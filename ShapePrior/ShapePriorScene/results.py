@@ -7,33 +7,69 @@ from ShapePriorLib.fitting.fit import Fit
 from ShapePriorLib.fitting.size import Size
 from ShapePriorLib.io.meshes import write_mesh
 
+from .accepted import Accepted, keep_work
 from .coordinates import Node
 from .nodes import LANDMARKS, SEGMENTATION, UNCERTAINTY
+from .patches import Patch
+from .reopening import reopen
 from .scan import Scan
-from .segments import add_segment
+from .segments import prepare_segmentation, put_segment
 from .session import Session
 from .step import Step
 
 
-def accept(session: Session) -> tuple[Node, str]:
-    """Add the outline to the chosen segmentation, or to a new one, and clear the way for the next organ.
+def accept(session: Session, unsupported: bool = False, keep_edits: bool | None = None) -> tuple[Node, str]:
+    """Make the outline a segment, or replace the one that it was before, and go on to the next organ.
 
-    Returns the segmentation and the segment's ID. The landmarks stay in the scene, hidden, as a record.
+    A fit that is not supported needs `unsupported`. Replacing a segment that has been edited needs `keep_edits`.
+    Returns the segmentation and the segment's ID. The landmarks stay in the scene, hidden.
     """
-    session.settle()
-    scan, fit = _finished(session.step)
-    target = session.nodes.find(SEGMENTATION)
-    node, segment_id = add_segment(scan, fit.mesh, fit.prior.protocol, fit.segment_name, fit.side, target)
-    name = node.GetSegmentation().GetSegment(segment_id).GetName()
+    session.finish_refining()
+    step, edits = session.step, _edits(session)
+    scan, fit = _finished(step)
+    require(unsupported or not fit.verdict.reasons, f"This outline is {fit.verdict}")
+    require(edits is None or keep_edits is not None, "The segment has been edited. Say whether to keep the edits.")
+    outline = Patch.of_mesh(fit.mesh, scan)
+    require(outline.inside.any(), f"The outline encloses no voxel of '{scan.node.GetName()}'. Check the landmarks.")
+    node = prepare_segmentation(scan, session.nodes.target(step))
+    mask = outline.on_grid_of(node, scan.node)
+    name = put_segment(node, step, mask.with_edits(*edits) if edits and keep_edits else mask)
+    keep_work(node, step, outline, name, session.nodes.find(LANDMARKS))
     session.stop_placing()
     session.nodes.remember(SEGMENTATION, node)
 
-    def clear(step: Step) -> Step:
+    def go_on(step: Step) -> Step:
         session.nodes.release(LANDMARKS, f"{name} landmarks", visible=False)
-        return step.cleared()
+        return step.other or step.cleared()
 
-    session.apply(clear)
-    return node, segment_id
+    session.apply(go_on)
+    return node, step.segment_id
+
+
+def replaced_segment(session: Session) -> Accepted | None:
+    """The segment that Accept would replace."""
+    target = session.nodes.target(session.step)
+    earlier = Accepted(target, session.step.segment_id) if target else None
+    return earlier if earlier and earlier.segment else None
+
+
+def would_meet_edits(session: Session) -> bool:
+    """Whether Accept would replace a segment that has been painted or otherwise edited since it was accepted."""
+    return _edits(session) is not None
+
+
+def step_to_export(session: Session, segment: Accepted | None) -> Step:
+    """The present step if it has an outline, or else that of an accepted segment which is still as it was."""
+    step = session.step
+    if step.fit or segment is None or step.scan is None:
+        return step
+    reopened, changed = reopen(segment.work(step.scan), step)
+    require(
+        not changed and segment.edits(step.scan) is None,
+        f"'{segment.segment.GetName()}' or its prior has changed since it was accepted. Export it from the "
+        "Segmentations module.",
+    )
+    return reopened
 
 
 def export_mesh(step: Step, path: str) -> None:
@@ -51,8 +87,13 @@ def size_of(step: Step) -> Size:
     return replace(size, value=size.value * step.scan.mesh_to_node(mesh, None).enclosed() / abs(mesh.enclosed()))
 
 
+def _edits(session: Session) -> tuple[Patch, Patch] | None:
+    earlier, scan = replaced_segment(session), session.step.scan
+    return earlier.edits(scan) if earlier and scan else None
+
+
 def _finished(step: Step) -> tuple[Scan, Fit]:
     require(step.fit, step.problem or "There is no outline yet. Place at least three landmarks.")
     assert step.scan and step.fit
-    require(not step.fit.side_doubtful, "The landmarks do not tell which side this is. Choose Left or Right.")
+    require(not step.side_doubtful, "It is not known which side this is. Choose Left or Right.")
     return step.scan, step.fit

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,29 +13,34 @@ from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.prior import SIDES, Prior
 
 from .scan import Scan
-from .step import Points, Step
+from .step import USUAL_IMAGE_WEIGHT, Points, Step, new_segment_id
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def to_text(step: Step) -> str:
+    return json.dumps(to_dict(step))
+
+
+def to_dict(step: Step) -> dict[str, Any]:
     points = step.points
-    return json.dumps(
-        {
-            "format_version": FORMAT_VERSION,
-            "prior": step.source,
-            "anatomy": step.prior.protocol.name if step.prior else "",
-            "names": step.names,
-            "method": step.method,
-            "side": step.side,
-            # Not the voxel order: Slicer reverses the slices of a left-handed volume when it loads one.
-            "frame_to_local": (step.scan.frame_to_local if step.scan else np.eye(4)).tolist(),
-            "landmarks": {name: point.tolist() for name, point in points.landmarks.items()},
-            "skipped": sorted(points.skipped),
-            "corrections": points.corrections.tolist(),
-            "fit": json.loads(to_json(step.fit)) if step.fit else None,
-        }
-    )
+    return {
+        "format_version": FORMAT_VERSION,
+        "prior": step.source,
+        "anatomy": step.prior.protocol.name if step.prior else "",
+        "names": step.names,
+        "method": step.method,
+        "side": step.side,
+        # Not the voxel order: Slicer reverses the slices of a left-handed volume when it loads one.
+        "frame_to_local": (step.scan.frame_to_local if step.scan else np.eye(4)).tolist(),
+        "landmarks": {name: point.tolist() for name, point in points.landmarks.items()},
+        "skipped": sorted(points.skipped),
+        "corrections": points.corrections.tolist(),
+        "fit": json.loads(to_json(step.fit)) if step.fit else None,
+        "image_weight": step.image_weight,
+        "segment_id": step.segment_id,
+        "other": to_dict(step.other) if step.other else None,
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +55,9 @@ class SavedWork:
     frame_to_local: Array
     points: Points
     fit_text: str | None
+    image_weight: float
+    segment_id: str
+    other: "SavedWork | None"
 
     @classmethod
     def from_text(cls, text: str) -> "SavedWork":
@@ -71,6 +80,9 @@ class SavedWork:
                 frame_to_local,
                 Points(landmarks, frozenset(saved["skipped"]), np.array(saved["corrections"], float).reshape(-1, 3)),
                 json.dumps(saved["fit"]) if saved["fit"] else None,
+                float(np.clip(saved.get("image_weight", USUAL_IMAGE_WEIGHT), 0, 1)),
+                str(saved.get("segment_id") or new_segment_id()),
+                cls.from_text(json.dumps(saved["other"])) if saved.get("other") else None,
             )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ShapePriorError("ShapePrior's part of this scene is damaged. Its points are still there.") from error
@@ -80,10 +92,15 @@ class SavedWork:
 
     def without_fit(self, scan: Scan | None, source: str, prior: Prior) -> Step:
         framed = scan.in_frame(self.frame_to_local) if scan else None
-        return Step(framed, source, prior, self.method, self.side, self.points)
+        other = self.other.without_fit(scan, source, prior).refitted() if self.other else None
+        return Step(
+            framed, source, prior, self.method, self.side, self.points, self.image_weight, self.segment_id, other
+        )
 
     def with_fit(self, step: Step) -> Step:
         """The step with the very outline that was saved. Raises if the prior is no longer the one that made it."""
+        if self.other and step.other:
+            step = replace(step, other=self.other.with_fit(step.other))
         if self.fit_text is None or step.scan is None or step.prior is None:
             return step.refitted()
         return replace(step, fit=from_json(self.fit_text, step.prior, step.scan.volume))

@@ -14,6 +14,7 @@ from ShapePriorLib.geometry.mesh import Mesh
 from ShapePriorLib.geometry.volume import Volume
 
 from .coordinates import Node, ijk_to_local, map_points, parent_of
+from .orientation import has_orientation
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class Scan:
             "Make a grey volume of it in the Vector to Scalar Volume module.",
         )
         volume = _radiograph(node, voxels) if flat else Volume(voxels[..., 0], _ijk_to_world(node))
+        volume = replace(volume, has_orientation=flat or has_orientation(node))
         return cls(node, volume, scalars, ijk_to_local(node), parent_of(node))
 
     @property

@@ -1,8 +1,9 @@
 """The user's work in one scene: its present step, its history, and the job that is running."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
+from weakref import WeakSet
 
 from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.fitting.history import History
@@ -10,15 +11,13 @@ from ShapePriorLib.prior import Prior
 
 from . import reopening
 from .coordinates import Node, Scene
+from .jobs import Job, refining
 from .nodes import CORRECTIONS, LANDMARKS, VOLUME, WorkNodes
 from .points import stop_placing
 from .saved import SavedWork, to_text
 from .scan import Scan, has_voxels
 from .step import Step
 from .watch import Watch
-
-# Yields a step to preview and, where known, the fraction done. The last step is the result.
-Job: TypeAlias = Generator[tuple[Step, float | None], None, None]
 
 _WORK = "Work"
 
@@ -31,6 +30,9 @@ class Session:
 
     `step` is ahead of the `settled` one, and of the history, during a drag or a job. `waiting` is saved work whose
     prior was not found, and `notice` says what happened to the work without the user's asking.
+
+    While it `refines_by_itself`, an unrefined outline starts a job whose result takes its place in the history. The
+    owner calls `advance` for as long as there is a `job`.
     """
 
     def __init__(self, scene: Scene, on_stale: Callable[[], None] = lambda: None) -> None:
@@ -42,8 +44,11 @@ class Session:
         self.job: Job | None = None
         self.progress: float | None = None
         self.shows_uncertainty = False
+        self.refines_by_itself = True
         self.settled = self.step
         self._history = History(self.step)
+        self._own_job: Job | None = None
+        self._left_as_is: WeakSet[Step] = WeakSet()
         self._saved_text: str | None = None
         self._placement: tuple[Any, ...] = ()
         self._watch = Watch(self.nodes, on_stale, self._forget)
@@ -52,6 +57,11 @@ class Session:
     @property
     def dragging(self) -> bool:
         return self._watch.dragging
+
+    @property
+    def busy(self) -> bool:
+        """Whether a job is running that the user started."""
+        return self.job is not None and self.job is not self._own_job
 
     def close(self) -> None:
         self.cancel()
@@ -68,29 +78,40 @@ class Session:
             self._follow_scan()
             self._follow_points()
         self._watch.follow(self.step.scan.node if self.step.scan else None)
+        self._refine_if_due()
 
     def settle(self) -> None:
         """End any drag and cancel any job, so that `step` is the latest in the history."""
         self._watch.dragging = False
         self.catch_up()
-        self.cancel()
+        self._drop_job()
+
+    def finish_refining(self) -> None:
+        """Settle, on the refined outline if one is due."""
+        self.settle()
+        self._refine_if_due()
+        while self.job is not None and not self.scene.IsBatchProcessing():
+            self.advance()
 
     def apply(self, change: Callable[[Step], Step]) -> None:
         """Make one change that Undo takes back. If `change` raises, the work stays as it was."""
         self.settle()
-        self._commit(change(self.step))
+        try:
+            self._commit(change(self.step))
+        finally:
+            self._refine_if_due()
 
     @property
     def can_undo(self) -> bool:
-        return self.job is not None or self._history.can_undo
+        return self.busy or self._history.can_undo
 
     @property
     def can_redo(self) -> bool:
         return self._history.can_redo
 
     def undo(self) -> None:
-        if self.job is not None:
-            self.cancel()
+        if self.busy:
+            self._drop_job()
             return
         self.settle()
         if self._history.can_undo and (step := self._history.undo()):
@@ -116,8 +137,13 @@ class Session:
         try:
             step, self.progress = next(self.job)
         except StopIteration:
-            self.job = None
-            self._commit(self.step)
+            asked_for, self.job = self.busy, None
+            self._left_as_is.add(self.step)
+            if asked_for:
+                self._commit(self.step)
+            else:
+                self._history.amend(self.step)
+                self._return_to(self.step)
         except Exception:
             self.cancel()
             raise
@@ -127,10 +153,8 @@ class Session:
 
     def cancel(self) -> None:
         """Stop the job, and go back to where it began."""
-        if self.job is not None:
-            self.job = None
-            if self.settled.scan is None or self.settled.scan.has_same_grid():
-                self._show(self.settled)
+        self._left_as_is.add(self.settled)
+        self._drop_job()
 
     def show_uncertainty(self, shown: bool) -> None:
         self.catch_up()
@@ -150,6 +174,8 @@ class Session:
         points = self.nodes.read(step)
         step, self.notice = reopening.restore(saved, step, self.nodes)
         self._restart(step)
+        if not self.notice:
+            self._left_as_is.add(step)
         if step.scan and not points.matches(step.points):
             self._history.push(step := step.with_points(points))
         self._return_to(step)
@@ -157,6 +183,18 @@ class Session:
     def abandon_waiting_work(self) -> None:
         reopening.set_aside(self.nodes)
         self.waiting = None
+
+    def _refine_if_due(self) -> None:
+        step, idle = self.settled, self.job is None and not self.dragging
+        if self.refines_by_itself and idle and step.fit and not step.fit.finished and step not in self._left_as_is:
+            self.job = self._own_job = refining(step)
+            self.progress = None
+
+    def _drop_job(self) -> None:
+        if self.job is not None:
+            self.job = None
+            if self.settled.scan is None or self.settled.scan.has_same_grid():
+                self._show(self.settled)
 
     def _forget(self) -> None:
         self.job, self.waiting, self._saved_text, self._watch.dragging = None, None, None, False
@@ -186,7 +224,7 @@ class Session:
         if not scan.has_same_grid():
             # The points stay where they are in the world. Earlier steps refer to voxels that are gone.
             self.job = None
-            step = replace(self.settled, scan=self._scan_of(scan.node))
+            step = self.settled.on_other_scan(self._scan_of(scan.node))
             self._restart(replace(step, points=self.nodes.read(step)).refitted())
             self._return_to(self.step)
         elif scan.placement() != self._placement or not scan.has_same_voxels():
@@ -218,12 +256,13 @@ class Session:
         if step.scan is not None and not step.scan.has_same_grid():
             # Undo has reached a volume that was deleted or resampled while another one was in use.
             step = replace(step.cleared(), scan=self._scan_of(step.scan.node))
-        self.settled = step.on_present_scan()
+        self.job, self.settled = None, step.on_present_scan()
         self._show(self.settled)
         self.nodes.remember(VOLUME, step.scan.node if step.scan else None)
         if self.waiting is None:
             self._saved_text = to_text(self.settled)
             self.nodes.parameters.SetParameter(_WORK, self._saved_text)
+        self._refine_if_due()
 
     def _show(self, step: Step) -> None:
         self.step = step

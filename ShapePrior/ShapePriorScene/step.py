@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from uuid import uuid4
 
 import numpy as np
 
@@ -17,6 +18,12 @@ from ShapePriorLib.prior import Prior
 from .scan import Scan
 
 FEWEST_LANDMARKS = 3
+USUAL_IMAGE_WEIGHT = 0.5
+
+
+def new_segment_id() -> str:
+    """A DICOM UID, as Slicer's own segment IDs are."""
+    return f"2.25.{uuid4().int}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +61,9 @@ class Points:
 class Step:
     """Everything that Undo brings back.
 
+    All steps of the work on one organ share the `segment_id` that Accept gives it. `other` is work with the same scan
+    and prior that waits for its turn, such as the second side.
+
     `source` is the prior's name or path. `side` is the user's choice, if any. `problem` says why there is no fit
     despite enough landmarks, or why a correction was left out. `before_correction` holds the fit that each
     correction was applied to, where known.
@@ -65,6 +75,9 @@ class Step:
     method: str = DEFAULT_METHOD
     side: str | None = None
     points: Points = field(default_factory=Points)
+    image_weight: float = USUAL_IMAGE_WEIGHT
+    segment_id: str = field(default_factory=new_segment_id)
+    other: "Step | None" = None
     fit: Fit | None = None
     problem: str = ""
     before_correction: Mapping[int, Fit] = field(default_factory=dict)
@@ -72,6 +85,10 @@ class Step:
     @property
     def names(self) -> tuple[str, ...]:
         return self.prior.protocol.landmark_names if self.prior else ()
+
+    @property
+    def side_doubtful(self) -> bool:
+        return self.side is None and self.fit is not None and self.fit.side_doubtful
 
     def refitted(self, with_corrections: bool = True) -> "Step":
         """The step with a fresh fit to its landmarks."""
@@ -103,12 +120,20 @@ class Step:
         """The step with the side chosen. Confirming the side that is drawn keeps its refinement."""
         if self.fit is None or self.fit.side != side:
             return replace(self, side=side).refitted()
-        before = {index: replace(fit, rival=None) for index, fit in self.before_correction.items() if fit.side == side}
-        return replace(self, side=side, fit=replace(self.fit, rival=None), before_correction=before)
+        return replace(self, side=side)
 
     def cleared(self) -> "Step":
         """Ready for the next organ or the other side."""
         return Step(self.scan, self.source, self.prior, self.method).refitted()
+
+    def with_other_first(self) -> "Step":
+        """The work that waits, with this one waiting in its place."""
+        assert self.other
+        return replace(self.other, other=replace(self, other=self.other.other))
+
+    def on_other_scan(self, scan: Scan | None) -> "Step":
+        """Not yet fitted, and with points that are still those of the earlier scan."""
+        return replace(self, scan=scan, segment_id=new_segment_id(), other=None)
 
     def on_present_scan(self) -> "Step":
         """The step after its volume has moved or has new values on the same grid: points keep their voxels.
@@ -120,7 +145,7 @@ class Step:
             return self
         scan = Scan.of(self.scan.node)
         points = self.points.transformed(scan.volume.ijk_to_ras @ self.scan.volume.ras_to_ijk)
-        return replace(self, scan=scan, points=points).refitted()
+        return replace(self, scan=scan, points=points, other=self.other and self.other.on_present_scan()).refitted()
 
     def _corrected(self, fit: Fit, first: int) -> "Step":
         before = {index: earlier for index, earlier in self.before_correction.items() if index < first}

@@ -2,6 +2,7 @@
 
 import tempfile
 import unittest
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,18 @@ from ShapePriorLib.geometry.arrays import apply_affine, length
 from ShapePriorLib.io.meshes import read_mesh
 from ShapePriorScene.nodes import CORRECTIONS, LANDMARKS, OUTLINE
 
-from .user import User, pause, pick, press, segment_mask, type_key, wait_until
+from .user import (
+    User,
+    click_row,
+    overlapping_controls,
+    pause,
+    pick,
+    press,
+    segment_mask,
+    type_key,
+    wait_until,
+    window_of,
+)
 
 
 class DemoCase(unittest.TestCase):
@@ -40,8 +52,7 @@ class Flow(DemoCase):
         for side, sign in (("left", -1), ("right", 1)):
             self.user.place(demo_landmarks(side))
             self.assertFalse(self.panel.landmarks.place.checked)
-            self.user.run(self.panel.refining.refine)
-            self.assertIn("Refined", self.panel.refining.verdict.label.text)
+            self.assertIn("Supported", self.panel.accepting.verdict.label.text)
             self.assertRegex(self.panel.accepting.size.text, rf"{side.title()} hippocampus: \d\.\d+ mL")
             slicer.util.saveNode(self.session.nodes.find(LANDMARKS), str(clicks := self.folder / "clicks.mrk.json"))
             node, segment_id = self.user.accept()
@@ -60,37 +71,38 @@ class Flow(DemoCase):
             self.assertEqual(entry.GetTypeModifierObject().GetCodeMeaning(), side.title())
         self.assertEqual(node.GetSegmentation().GetNumberOfSegments(), 2)
 
-        self.assertEqual(self.panel.accepting.export_to(str(self.folder / "right.stl")), "")
+        self.assertEqual(self.panel.accepted.export_to(str(self.folder / "right.stl")), "")
         bounds = np.zeros(6)
         slicer.util.loadModel(str(self.folder / "right.stl")).GetRASBounds(bounds)
         voxels = apply_affine(mask.ijk_to_ras, np.argwhere(mask.array))
         np.testing.assert_allclose(bounds, np.column_stack([voxels.min(axis=0), voxels.max(axis=0)]).ravel(), atol=2)
         self.assertEqual(read_mesh(self.folder / "right.stl").dimension, 3)
 
-        press(self.panel.accepting.edit)
-        editor = slicer.util.getModuleWidget("SegmentEditor").editor
-        self.assertEqual((editor.segmentationNode(), editor.currentSegmentID()), (node, segment_id))
-        editor.setActiveEffectByName("Paint")
-        self.user.drag(voxels.mean(axis=0), voxels.mean(axis=0) + np.array([20, 0, 0]))
-        editor.setActiveEffectByName("")
+        self.user.paint(voxels.mean(axis=0), voxels.mean(axis=0) + np.array([20, 0, 0]))
         self.assertGreater(segment_mask(node, segment_id, self.volume).array.sum(), mask.array.sum())
 
     def test_the_outline_appears_with_the_third_landmark_and_predicts_the_next(self) -> None:
         section, names = self.panel.landmarks, self.session.step.names
-        self.user.place({name: self.left[name] for name in names[:2]})
-        self.assertIsNone(self.session.nodes.find(OUTLINE))
+        red = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode()
         self.assertFalse(section.jump.enabled)
+        self.user.place({names[0]: self.left[names[0]]})
+        press(section.jump)
+        self.assertAlmostEqual(red.GetSliceOffset(), self.left[names[1]][2], delta=10)
+        slice_index = apply_affine(self.session.step.scan.volume.ras_to_ijk, np.array([0, 0, red.GetSliceOffset()]))[2]
+        self.assertAlmostEqual(slice_index, round(slice_index))
+        self.user.place({names[1]: self.left[names[1]]})
+        self.assertIsNone(self.session.nodes.find(OUTLINE))
         self.assertIn(self.session.step.prior.protocol.landmarks[2].instruction, section.instruction.text)
         self.user.place({names[2]: self.left[names[2]]})
         self.assertEqual(len(self.outline()), self.session.step.prior.atlas.n_vertices)
+        self.assertTrue(self.session.step.fit.finished)
         press(section.jump)
-        red = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode()
         self.assertAlmostEqual(red.GetSliceOffset(), self.session.step.fit.predicted_landmarks[names[3]][2], delta=0.6)
 
         press(section.skip)
         self.user.place(self.left)
         self.assertEqual(set(self.session.step.points.landmarks), set(names) - {names[3]})
-        section.list.setCurrentItem(section.list.topLevelItem(0))
+        click_row(section.list, 0)
         press(section.clear)
         self.assertEqual((section.current, section.place.checked), (names[0], True))
         self.user.place(self.left)
@@ -110,15 +122,18 @@ class Flow(DemoCase):
         landmarks.RemoveObserver(tag)
         after = self.outline()
         self.assertGreaterEqual(len(set(seen)), 4)
+        self.assertTrue(self.session.step.fit.finished)
         self.assertLess(after[:, 1].min(), before[:, 1].min() - 1)
         type_key(qt.Qt.Key_Z, qt.Qt.ControlModifier)
         np.testing.assert_allclose(self.outline(), before)
         np.testing.assert_allclose(slicer.util.arrayFromMarkupsControlPoints(landmarks)[1], start)
-        press(self.panel.redo)
+        press(self.panel.accepting.redo)
         np.testing.assert_allclose(self.outline(), after)
 
         model = self.session.nodes.find(OUTLINE)
-        pick(self.panel.inputs.method, "Global PCA")
+        self.assertEqual(self.panel.more.method.count, 3)
+        pick(self.panel.more.method, "Global PCA")
+        wait_until(lambda: self.session.job is None)
         self.assertIs(self.session.nodes.find(OUTLINE), model)
         self.assertGreater(np.abs(self.outline() - after).max(), 0.05)
 
@@ -130,30 +145,33 @@ class Flow(DemoCase):
         self.assertEqual(red, ["body_lateral"])
 
     def test_refinement_goes_by_steps_can_be_cancelled_and_obeys_the_slider(self) -> None:
-        section = self.panel.refining
+        section, bar = self.panel.more, self.panel.accepting
+        self.user.refine_by_hand()
         self.user.place(self.left)
+        self.assertRegex(bar.verdict.label.text, "Not checked.* not been refined")
         start = self.outline()
         press(section.refine, wait=False)
         self.session.advance()
         self.assertGreater(np.abs(self.outline() - start).max(), 0.1)
-        press(section.cancel)
+        press(bar.cancel)
         np.testing.assert_array_equal(self.outline(), start)
         self.user.run(section.step)
         self.assertEqual((self.session.step.fit.step, self.session.step.fit.finished), (1, False))
-        press(self.panel.undo)
+        press(bar.undo)
         type_key(qt.Qt.Key_E)
         wait_until(lambda: self.session.job is None)
         balanced = self.outline()
         self.assertTrue(self.session.step.fit.finished)
-        self.addCleanup(section.balance.setValue, section.balance.value)
-        section.balance.value = 0
+        section.balance.value = 1
         wait_until(lambda: self.session.job is None)
         self.assertGreater(np.abs(self.outline() - balanced).max(), 0.1)
+        self.assertEqual(section.balance.value, 1)
+        self.user.accept()
+        self.assertEqual(section.balance.value, 5)
 
     def test_a_correction_pulls_the_surface_nearby_and_survives_refinement(self) -> None:
-        section = self.panel.refining
+        section = self.panel.correcting
         self.user.place(self.left)
-        self.user.run(section.refine)
         press(section.uncertainty)
         self.addCleanup(self.session.show_uncertainty, False)
         model = self.session.nodes.find(OUTLINE)
@@ -171,17 +189,19 @@ class Flow(DemoCase):
         self.assertGreater(length(before - clicked).min(), 1.5)
         self.assertLess(length(self.outline() - clicked).min(), 1.0)
         self.assertLess(length(self.outline() - before)[length(before - clicked) > 20].max(), 0.1)
-        self.user.run(section.refine)
+        self.panel.more.box.collapsed = False
+        self.user.run(self.panel.more.refine)
         self.assertLess(length(self.outline() - clicked).min(), 1.0)
-        press(self.panel.undo)
-        press(self.panel.undo)
+        press(self.panel.accepting.undo)
+        press(self.panel.accepting.undo)
         np.testing.assert_allclose(self.outline(), before)
         self.assertEqual(self.session.nodes.find(CORRECTIONS).GetNumberOfDefinedControlPoints(), 0)
 
-    def test_suggest_finds_the_side_that_is_asked_for(self) -> None:
-        press(self.panel.landmarks.sides[2])
-        self.user.run(self.panel.landmarks.suggest)
-        found, expected = self.session.step.points.landmarks, demo_landmarks("right")
-        self.assertEqual(found.keys(), expected.keys())
-        self.assertLess(np.median([length(found[name] - expected[name]) for name in expected]), 6)
-        self.assertIn("Right hippocampus", self.panel.accepting.size.text)
+    def test_no_controls_overlap_and_accept_is_in_view_on_large_and_small_screens(self) -> None:
+        self.user.place({**self.left, "body_lateral": self.left["body_lateral"] + np.array([-20, 0, 0])})
+        accept = self.panel.accepting.accept
+        for size, collapsed in product([(1920, 1080), (1440, 820)], [False, True]):
+            self.panel.more.box.collapsed = collapsed
+            with window_of(*size):
+                self.assertEqual(overlapping_controls(self.panel.widget), [], size)
+                self.assertEqual(accept.visibleRegion().boundingRect(), accept.rect, size)

@@ -22,17 +22,18 @@ _MARKUP = "<b>mine</b><img src='x'>"
 
 class HardCases(DemoCase):
     def test_the_scene_can_lose_any_node_or_close_in_mid_refinement(self) -> None:
+        self.user.refine_by_hand()
         for role in (OUTLINE, LANDMARKS, VOLUME, None):
             press(self.panel.inputs.demo)
             self.user.place(self.left)
-            press(self.panel.refining.refine, wait=False)
+            press(self.panel.more.refine, wait=False)
             self.session.advance()
             slicer.mrmlScene.RemoveNode(self.session.nodes.find(role)) if role else slicer.mrmlScene.Clear()
             wait_until(lambda: self.session.job is None)
             self.assertEqual(self.panel.accepting.accept.enabled, role == OUTLINE, role)
-            self.assertFalse(self.panel.refining.cancel.visible)
+            self.assertFalse(self.panel.accepting.cancel.visible)
             if role == LANDMARKS:
-                press(self.panel.undo)
+                press(self.panel.accepting.undo)
                 self.assertEqual(self.session.nodes.find(LANDMARKS).GetNumberOfDefinedControlPoints(), len(self.left))
 
     def test_leaving_the_module_frees_the_mouse_and_the_keys_and_keeps_the_work(self) -> None:
@@ -54,10 +55,12 @@ class HardCases(DemoCase):
         slicer.util.selectModule("Data")
         self.session.nodes.find(LANDMARKS).SetNthControlPointPosition(0, *(self.left["head_tip"] + 2))
         pause()
-        np.testing.assert_allclose(widget.fit_to_world(seen[0].mesh.points), self.outline(), atol=1e-3)
+        wait_until(lambda: self.session.job is None)
+        self.assertTrue(seen[-1].finished)
+        np.testing.assert_allclose(widget.fit_to_world(seen[-1].mesh.points), self.outline(), atol=1e-3)
         slicer.mrmlScene.Clear()
         pause()
-        self.assertEqual(seen[1:], [None])
+        self.assertEqual(seen[2:], [None])
 
     def test_the_volume_on_show_is_segmented_until_there_is_work_on_another(self) -> None:
         second = slicer.modules.volumes.logic().CloneVolume(self.volume, _MARKUP)
@@ -82,29 +85,12 @@ class HardCases(DemoCase):
         transform.SetMatrixTransformToParent(to_matrix(moved))
         self.volume.SetAndObserveTransformNodeID(transform.GetID())
         self.user.place({name: apply_affine(moved, point) for name, point in self.left.items()})
-        self.user.run(self.panel.refining.refine)
         node, segment_id = self.user.accept()
         self.assertIs(node.GetParentTransformNode(), transform)
         transform.SetMatrixTransformToParent(to_matrix(np.eye(4)))
         mask = segment_mask(node, segment_id, self.volume).array
         expected = sp.segment(Scan.of(self.volume).volume, self.left, self.session.step.prior).mask().array > 0
         self.assertGreater(2 * (mask & expected).sum() / (mask.sum() + expected.sum()), 0.93)
-
-    def test_a_doubtful_side_is_asked_for_before_anything_is_accepted(self) -> None:
-        # Points in one sagittal plane are their own mirror image.
-        section = self.panel.landmarks
-        for name in ("head_tip", "tail_tip", "head_inferior"):
-            section.list.setCurrentItem(section.list.topLevelItem(self.session.step.names.index(name)))
-            self.user.place({name: self.left[name] * [0, 1, 1] + [24, 0, 0]}, view="Yellow")
-        press(section.place)
-        self.assertIn("Which side", self.panel.landmarks.notice.label.text)
-        press(self.panel.accepting.accept)
-        self.assertIn("Choose Left or Right", self.panel.accepting.error.label.text)
-        self.assertEqual(slicer.util.getNodesByClass("vtkMRMLSegmentationNode"), [])
-        press(self.panel.landmarks.sides[2])
-        node, segment_id = self.user.accept()
-        self.assertEqual(node.GetSegmentation().GetSegment(segment_id).GetName(), "Right hippocampus")
-        self.assertTrue(self.panel.landmarks.sides[0].checked)
 
     def test_a_saved_scene_asks_for_its_prior_and_goes_on(self) -> None:
         prior, path = sp.load_prior("hippocampus"), self.folder / "mine.shapeprior"
@@ -114,7 +100,6 @@ class HardCases(DemoCase):
         self.assertIn(_MARKUP, self.panel.inputs.card.text)
         self.assertEqual(self.panel.inputs.card.textFormat, qt.Qt.PlainText)
         self.user.place(self.left)
-        self.user.run(self.panel.refining.refine)
         before = self.outline()
         self.assertTrue(slicer.util.saveScene(str(self.folder / "work.mrb")))
         slicer.mrmlScene.Clear()
@@ -140,18 +125,21 @@ class HardCases(DemoCase):
         self.assertTrue(self.panel.landmarks.notice.label.visible)
         self.assertFalse(self.panel.accepting.accept.enabled)
 
-    def test_clicks_in_the_air_are_not_to_be_trusted(self) -> None:
-        shift = np.array([-50, 75, 75])
-        slicer.util.resetSliceViews()
-        self.user.place({name: point + shift for name, point in self.left.items()})
-        self.user.run(self.panel.refining.refine)
-        self.assertIn("Do not trust", self.panel.refining.verdict.label.text)
+    def test_choosing_the_liver_sets_a_window_for_it(self) -> None:
+        ct = slicer.util.addVolumeFromArray(np.linspace(-1000, 1500, 8000).reshape(20, 20, 20))
+        slicer.util.setSliceViewerLayers(background=ct)
+        self.addCleanup(self.panel.inputs.open_prior, "hippocampus")
+        pause()
+        pick(self.panel.inputs.anatomy, "Liver")
+        self.assertLess(ct.GetDisplayNode().GetWindow(), 450)
+        card = self.session.step.prior.card
+        self.assertIn(f"{card.n_cases} cases, edges from {card.n_images} scans", self.panel.inputs.card.text)
 
-    def test_suggest_says_when_the_organ_is_not_there(self) -> None:
+    def test_find_says_when_the_organ_is_not_there(self) -> None:
         self.addCleanup(self.panel.inputs.open_prior, "hippocampus")
         pick(self.panel.inputs.anatomy, "Liver")
-        self.user.run(self.panel.landmarks.suggest)
-        self.assertRegex(self.panel.landmarks.error.label.text, "(No liver|Nothing) was found")
+        self.user.run(self.panel.landmarks.find)
+        self.assertRegex(self.panel.accepting.error.label.text, "(No liver|Nothing) was found")
         self.assertIsNone(self.session.nodes.find(OUTLINE))
 
     def test_a_point_list_is_copied_by_name(self) -> None:
@@ -160,7 +148,7 @@ class HardCases(DemoCase):
             own.AddControlPoint(*point, name.replace("_", " ").title())
         self.panel.more.box.collapsed = False
         pick(self.panel.more.point_list, "Mine")
-        self.panel.more.box.collapsed = True
+        wait_until(lambda: self.session.job is None)
         np.testing.assert_allclose(self.session.step.points.landmarks["tail_tip"], self.left["tail_tip"])
         self.assertIn("Left hippocampus", self.panel.accepting.size.text)
 
@@ -175,6 +163,7 @@ class HardCases(DemoCase):
         picture = slicer.util.loadVolume(str(self.folder / "chest.png"), {"singleFile": True})
         self.addCleanup(self.panel.inputs.open_prior, "hippocampus")
         pick(self.panel.inputs.anatomy, "Lung, right")
+        self.user.refine_by_hand()
         self.user.place(dict(zip(prior.protocol.landmark_names, shape[atlas.n_vertices :], strict=True)))
         self.assertIn("pixels", self.panel.accepting.size.text)
         mask = segment_mask(*self.user.accept(), picture).array[..., 0]

@@ -8,11 +8,14 @@ from typing import Any
 
 import slicer
 
+from ShapePriorPanel.recent import SETTING
+
+from .coming_back import ComingBack
 from .flow import Flow
 from .hard_cases import HardCases
 
 
-def run_all(pattern: str = "", cases: Sequence[type[unittest.TestCase]] = (Flow, HardCases)) -> None:
+def run_all(pattern: str = "", cases: Sequence[type[unittest.TestCase]] = (Flow, ComingBack, HardCases)) -> None:
     """Run the cases whose names hold `pattern`. Raises AssertionError unless all pass."""
     assert slicer.util.mainWindow(), "The self-test clicks in the views: start Slicer with its main window."
     loader = unittest.TestLoader()
@@ -25,11 +28,14 @@ def run_all(pattern: str = "", cases: Sequence[type[unittest.TestCase]] = (Flow,
         uncaught.append("".join(traceback.format_exception(*exception)))
         hook(*exception)
 
+    settings = slicer.app.userSettings()
+    opened_priors = settings.value(SETTING, "[]")
     hook, sys.excepthook = sys.excepthook, record
     try:
         result = unittest.TextTestRunner(sys.stdout, verbosity=2).run(suite)
     finally:
         sys.excepthook = hook
+        settings.setValue(SETTING, opened_priors)
     assert result.testsRun, f"No case is named like {pattern!r}."
     assert result.wasSuccessful(), f"{len(result.failures) + len(result.errors)} of {result.testsRun} cases failed."
     assert not uncaught, f"The log holds {len(uncaught)} tracebacks. The first:\n{uncaught[0]}"

@@ -1,7 +1,8 @@
 """A stand-in for the person at the screen: mouse and key events, sent to the real widgets and views."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -30,13 +31,79 @@ def wait_until(condition: Callable[[], Any], seconds: float = 120.0) -> None:
     pause()
 
 
+def click(widget: Any, where: Any, press: int = qt.QEvent.MouseButtonPress) -> None:
+    for kind, held in ((press, qt.Qt.LeftButton), (qt.QEvent.MouseButtonRelease, qt.Qt.NoButton)):
+        qt.QApplication.sendEvent(
+            widget, qt.QMouseEvent(kind, qt.QPointF(where), qt.Qt.LeftButton, held, qt.Qt.NoModifier)
+        )
+
+
 def press(button: Any, wait: bool = True) -> None:
     assert button.visible and button.enabled, f"The button '{button.text}' cannot be pressed."
-    where = qt.QPointF(10, button.height / 2)
-    for kind, held in ((qt.QEvent.MouseButtonPress, qt.Qt.LeftButton), (qt.QEvent.MouseButtonRelease, qt.Qt.NoButton)):
-        qt.QApplication.sendEvent(button, qt.QMouseEvent(kind, where, qt.Qt.LeftButton, held, qt.Qt.NoModifier))
+    click(button, qt.QPoint(10, button.height // 2))
     if wait:
         pause()
+
+
+def double_click(button: Any) -> None:
+    """The second click goes to whatever has come to lie under the pointer."""
+    window = slicer.util.mainWindow()
+    where = button.mapTo(window, qt.QPoint(button.width // 2, button.height // 2))
+    press(button)
+    under = window.childAt(where)
+    click(under, under.mapFrom(window, where), qt.QEvent.MouseButtonDblClick)
+    pause()
+
+
+def click_row(tree: Any, row: int) -> None:
+    click(tree.viewport(), tree.visualItemRect(tree.topLevelItem(row)).center())
+    pause()
+
+
+@contextmanager
+def answering(answer: str) -> Iterator[list[str]]:
+    """Press this button of each question that is asked within the block, and collect the questions."""
+    questions: list[str] = []
+
+    def reply() -> None:
+        if (box := qt.QApplication.activeModalWidget()) is not None:
+            questions.append(box.text)
+            chosen = [one for one in box.buttons() if one.text.replace("&", "") == answer]
+            press(chosen[0] if chosen else box.button(qt.QMessageBox.Cancel), wait=False)
+
+    timer = qt.QTimer()
+    timer.connect("timeout()", reply)
+    timer.start(50)
+    try:
+        yield questions
+    finally:
+        timer.stop()
+
+
+def overlapping_controls(panel: Any) -> list[str]:
+    """The widgets in view that cover a sibling, or that are lower than they need to be."""
+    found = []
+    for parent in [panel, *panel.findChildren("ctkCollapsibleButton")]:
+        widgets = [one for one in parent.children() if one.isWidgetType() and one.visible]
+        for index, one in enumerate(widgets):
+            squeezed = one.inherits("QLabel") and one.wordWrap and one.height < one.heightForWidth(one.width)
+            cut_off = one.geometry.bottom() > parent.height
+            if squeezed or cut_off or any(one.geometry.intersects(other.geometry) for other in widgets[:index]):
+                found.append(f"{one.className()} at {one.geometry}")
+    return found
+
+
+@contextmanager
+def window_of(width: int, height: int) -> Iterator[None]:
+    window = slicer.util.mainWindow()
+    before = window.width, window.height
+    window.resize(width, height)
+    pause(0.3)
+    try:
+        yield
+    finally:
+        window.resize(*before)
+        pause(0.3)
 
 
 def type_key(key: int, modifiers: int = 0) -> None:
@@ -67,6 +134,7 @@ class User:
         slicer.util.selectModule("ShapePrior")
         self.panel = slicer.util.getModuleWidget("ShapePrior").panel
         self.session = self.panel.session
+        self.session.refines_by_itself = self.panel.more.box.collapsed = True
         pause()
 
     def click_at(self, world_point: Array, view: str = "Red") -> None:
@@ -83,6 +151,7 @@ class User:
         pause()
         slicer.util.clickAndDrag(widget, start=first, end=last, steps=steps)
         pause()
+        wait_until(lambda: self.session.job is None)
 
     def place(self, landmarks: Mapping[str, Array], view: str = "Red") -> None:
         """Click whichever landmark the panel asks for, as long as it is one of these."""
@@ -98,11 +167,36 @@ class User:
         press(button)
         wait_until(lambda: self.session.job is None)
 
+    def refine_by_hand(self) -> None:
+        """Open More, and stop the outline from refining by itself."""
+        self.panel.more.box.collapsed = False
+        pause()
+        press(self.panel.more.by_itself)
+
+    def wait_out_double_click(self) -> None:
+        pause(1.1 * slicer.app.doubleClickInterval / 1000)
+
+    def press_accept(self) -> None:
+        self.wait_out_double_click()
+        self.run(self.panel.accepting.accept)
+
     def accept(self) -> tuple[Node, str]:
-        press(self.panel.accepting.accept)
+        segment_id = self.session.step.segment_id
+        self.press_accept()
         assert not self.panel.accepting.error.label.visible, self.panel.accepting.error.label.text
-        node = self.panel.accepting.segmentation.currentNode()
-        return node, node.GetSegmentation().GetSegmentIDs()[-1]
+        segment = self.panel.accepted.selected
+        assert segment and segment.segment_id == segment_id != self.session.step.segment_id, "Nothing was accepted."
+        return segment.node, segment_id
+
+    def paint(self, start: Array, end: Array) -> None:
+        """Paint a stroke on the selected segment in Segment Editor, and come back."""
+        press(self.panel.accepted.edit)
+        editor = slicer.util.getModuleWidget("SegmentEditor").editor
+        editor.setActiveEffectByName("Paint")
+        self.drag(start, end)
+        editor.setActiveEffectByName("")
+        slicer.util.selectModule("ShapePrior")
+        pause()
 
 
 def segment_mask(node: Node, segment_id: str, volume_node: Node) -> Volume:

@@ -28,6 +28,10 @@ class History(Generic[T]):
     def push(self, state: T) -> None:
         self._done, self._undone = [*self._done, state][-self._limit :], []
 
+    def amend(self, state: T) -> None:
+        """Put a state in the current one's place."""
+        self._done[-1:] = [state]
+
     def undo(self) -> T | None:
         if self.can_undo:
             self._undone.append(self._done.pop())

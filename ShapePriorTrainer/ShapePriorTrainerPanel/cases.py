@@ -8,6 +8,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ShapePriorLib.errors import require
 from ShapePriorLib.io.pairing import Pairing
 from ShapePriorLib.io.paths import listed, safe_file_name
 from ShapePriorPanel.widgets import Notice, combo_box, row, set_tooltip
@@ -30,7 +31,9 @@ class CasesSection(BenchSection):
         self.segmentations = PathField("", _("Labelmaps, .seg.nrrd files or meshes."), self._ask_folder, edited)
         self.images = PathField(_("Optional, but best"), _("The scans of those cases."), self._ask_folder, edited)
         self.landmarks = PathField(_("Optional"), _("A point list for each case."), self._ask_folder, edited)
-        self.label = line(_("All labels"), _("Labelmap values such as 2 or 1,2, or a segment's name."), edited)
+        self.label = line(
+            _("Needed if the masks hold several"), _("Labelmap values such as 2 or 1,2, or a segment's name."), edited
+        )
         self.sides = combo_box(lambda index: edited())
         self.sides.addItems([_("As the cases show"), _("Paired, mostly left"), _("Paired, mostly right")])
         set_tooltip(self.sides, _("A paired prior serves both sides. Cases of both sides make one without being told."))
@@ -65,6 +68,12 @@ class CasesSection(BenchSection):
         if problem := self.attempt(self._take):
             self.box.collapsed = False
         return problem
+
+    def ask_for_label(self, refusal: str) -> None:
+        """Show why the cases were refused, with the cursor in the field that settles it."""
+        self.box.collapsed, self.label.enabled = False, True
+        self.attempt(lambda bench: require(False, refusal))
+        self.label.setFocus()
 
     def refresh(self) -> None:
         super().refresh()

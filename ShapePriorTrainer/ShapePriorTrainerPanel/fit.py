@@ -12,6 +12,7 @@ from ShapePriorLib.evaluation.explanations import by_methods
 from ShapePriorLib.fitting.fit import Fit
 from ShapePriorLib.fitting.methods import METHODS
 from ShapePriorLib.steps import Steps
+from ShapePriorPanel.more import USUAL_METHODS
 from ShapePriorPanel.widgets import button, row, set_tooltip
 from ShapePriorTrainerScene import fit_exhibitions
 from ShapePriorTrainerScene.bench import Bench
@@ -19,8 +20,6 @@ from ShapePriorTrainerScene.exhibitions import Exhibition
 
 from .parts import BenchSection, note, say
 from .stage import Stage
-
-_USUAL_METHODS = ("shapeforest", "ssc", "pca")
 
 
 class FitSection(BenchSection):
@@ -46,7 +45,7 @@ class FitSection(BenchSection):
         self.methods.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
         self.methods.addItems([method.label for method in METHODS.values()])
         for index, name in enumerate(METHODS):
-            state = qt.Qt.Checked if name in _USUAL_METHODS else qt.Qt.Unchecked
+            state = qt.Qt.Checked if name in USUAL_METHODS else qt.Qt.Unchecked
             self.methods.setCheckState(self.methods.model().index(index, 0), state)
         set_tooltip(self.methods, _("The methods whose outlines to compare."))
         self.bar = qt.QProgressBar()

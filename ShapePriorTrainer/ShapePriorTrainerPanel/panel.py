@@ -32,7 +32,9 @@ class Panel:
         self.cases = CasesSection(stage, self.refresh)
         self.quality = QualitySection(stage, self.refresh, lambda: self.running.start(check_only=True))
         self.landmarks = LandmarksSection(stage, self.refresh, self._timer.start)
-        self.running = RunningSection(stage, self.refresh, lambda: self.cases.take_form(final=True), self._inspect_new)
+        self.running = RunningSection(
+            stage, self.refresh, lambda: self.cases.take_form(final=True), self._inspect_new, self.cases.ask_for_label
+        )
         self.model = ModelSection(stage, self.refresh)
         self.fit = FitSection(stage, self.refresh, self.model.stop)
         self.caption = Notice()

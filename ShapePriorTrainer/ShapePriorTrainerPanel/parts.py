@@ -88,12 +88,3 @@ def note() -> Any:
 def say(label: Any, text: str) -> None:
     label.text = text
     label.visible = bool(text)
-
-
-def agrees(question: str, action: str) -> bool:
-    """Ask before something that cannot be taken back. Enter and Escape both decline."""
-    box = qt.QMessageBox(qt.QMessageBox.Question, "ShapePrior", question, qt.QMessageBox.Ok | qt.QMessageBox.Cancel)
-    box.setTextFormat(qt.Qt.PlainText)
-    box.button(qt.QMessageBox.Ok).text = action
-    box.setDefaultButton(qt.QMessageBox.Cancel)
-    return bool(box.exec_() == qt.QMessageBox.Ok)

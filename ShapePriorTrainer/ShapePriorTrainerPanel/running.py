@@ -9,21 +9,29 @@ import slicer
 from slicer.i18n import tr as _
 
 from ShapePriorLib.errors import require
-from ShapePriorPanel.widgets import GOOD, PLAIN, Notice, button, row, set_tooltip
+from ShapePriorPanel.widgets import GOOD, PLAIN, Notice, agrees, button, row, set_tooltip
 from ShapePriorPanel.wording import card_details
 from ShapePriorTrainerScene.bench import Bench
 from ShapePriorTrainerScene.run import Run, missing_requirements
 
-from .parts import BenchSection, agrees, note, say
+from .parts import BenchSection, note, say
 from .process import Process
 from .stage import Stage
 
 
 class RunningSection(BenchSection):
-    """`take_form` brings the study up to date, and returns any complaint about it."""
+    """`take_form` brings the study up to date, and returns any complaint about it.
+
+    `ask_for_label` is handed a refusal whose remedy is to choose a label.
+    """
 
     def __init__(
-        self, stage: Stage, on_change: Callable[[], None], take_form: Callable[[], str], inspect: Callable[[], None]
+        self,
+        stage: Stage,
+        on_change: Callable[[], None],
+        take_form: Callable[[], str],
+        inspect: Callable[[], None],
+        ask_for_label: Callable[[str], None],
     ) -> None:
         super().__init__(_("4. Train"), stage, on_change)
         self.train = button(_("Train"), _("Learn the prior, cross-validate it and save it."), self.start)
@@ -43,7 +51,7 @@ class RunningSection(BenchSection):
         self._redraw = qt.QTimer(self.box)
         self._redraw.setSingleShot(True)
         self._redraw.connect("timeout()", self._show_progress)
-        self._take_form = take_form
+        self._take_form, self._ask_for_label = take_form, ask_for_label
         self._after_install: list[str] | None = None
         self._cancelled = False
         progress = row(self.bar, self.cancel, stretch=self.bar)
@@ -111,6 +119,9 @@ class RunningSection(BenchSection):
             return
         bench.run = None
         require(not arguments, _("The packages could not be installed. Check the network. {why}").format(why=reason))
+        if reason and "--label" in reason:
+            self._ask_for_label(reason.replace("--label", _("the Label field")))
+            return
         require(reason is None or self._cancelled, reason or "")
 
     def _cancel(self) -> None:

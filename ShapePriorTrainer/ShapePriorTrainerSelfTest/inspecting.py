@@ -61,11 +61,26 @@ class Inspecting(unittest.TestCase):
         assert slicer.app.layoutManager().layout == slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
         assert not slicer.util.getNodesByClass("vtkMRMLPlotChartNode")
 
+    def test_the_outline_is_framed_after_a_visit_and_nothing_is_logged(self) -> None:
+        log = slicer.app.errorLogModel()
+        clinician, logged = User(), log.logEntryCount()
+        self.open_tab()
+        for button in self.panel.model.samples, self.panel.model.variability, self.panel.model.curves:
+            press(button)
+        slicer.util.selectModule("ShapePrior")
+        press(clinician.panel.inputs.demo)
+        clinician.place(demo_landmarks("left"))
+        view = slicer.mrmlScene.GetSingletonNode("1", "vtkMRMLViewNode")
+        camera = slicer.app.layoutManager().viewWidget(view).threeDView().cameraNode()
+        centre = clinician.session.step.fit.mesh.points.mean(axis=0)
+        assert np.linalg.norm(camera.GetFocalPoint() - centre) < 8
+        entries = [log.logEntryDescription(row) for row in range(logged, log.logEntryCount())]
+        assert not [entry for entry in entries if "No display node" in entry]
+
     def test_the_current_fit(self) -> None:
         clinician = User()
         press(clinician.panel.inputs.demo)
         clinician.place(demo_landmarks("right"))
-        clinician.run(clinician.panel.refining.refine)
         self.open_tab()
         section, gallery = self.panel.fit, self.gallery
         press(section.votes)

@@ -1,7 +1,5 @@
 """A stand-in for the person who trains a prior."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,7 @@ from ShapePriorLib.geometry.rasterise import rasterise
 from ShapePriorLib.geometry.volume import Volume
 from ShapePriorLib.io.prior_file import load_prior
 from ShapePriorLib.io.volumes import write_volume
-from ShapePriorSelfTest.user import pause, press, wait_until
+from ShapePriorSelfTest.user import click, pause, press, wait_until
 from ShapePriorTrainerScene.gallery import ORIGIN
 
 
@@ -43,31 +41,8 @@ def click_cell(table: Any, row: int, column: int) -> None:
     """Click near a cell's left edge, where its tick box is if it has one."""
     table.scrollToItem(table.item(row, column))
     box = table.visualItemRect(table.item(row, column))
-    where = qt.QPointF(box.left() + 10, box.center().y())
-    for kind, held in ((qt.QEvent.MouseButtonPress, qt.Qt.LeftButton), (qt.QEvent.MouseButtonRelease, qt.Qt.NoButton)):
-        qt.QApplication.sendEvent(
-            table.viewport(), qt.QMouseEvent(kind, where, qt.Qt.LeftButton, held, qt.Qt.NoModifier)
-        )
+    click(table.viewport(), qt.QPoint(box.left() + 10, box.center().y()))
     pause()
-
-
-@contextmanager
-def answering(agree: bool) -> Iterator[list[str]]:
-    """Answer the questions that are asked within the block, and collect them."""
-    questions: list[str] = []
-
-    def answer() -> None:
-        if (box := qt.QApplication.activeModalWidget()) is not None:
-            questions.append(box.text)
-            box.button(qt.QMessageBox.Ok if agree else qt.QMessageBox.Cancel).click()
-
-    timer = qt.QTimer()
-    timer.connect("timeout()", answer)
-    timer.start(50)
-    try:
-        yield questions
-    finally:
-        timer.stop()
 
 
 class Researcher:

@@ -9,10 +9,11 @@ import numpy as np
 import slicer
 
 from ShapePriorLib.io.prior_file import load_prior
-from ShapePriorSelfTest.user import pause, pick, press, wait_until
+from ShapePriorLib.io.volumes import read_volume, write_volume
+from ShapePriorSelfTest.user import answering, overlapping_controls, pause, pick, press, wait_until, window_of
 from ShapePriorTrainerScene import run
 
-from .researcher import Researcher, answering, click_cell, type_into, write_cases
+from .researcher import Researcher, click_cell, type_into, write_cases
 
 
 class Training(unittest.TestCase):
@@ -42,6 +43,9 @@ class Training(unittest.TestCase):
         assert self.bench.step.excluded == {"case4_seg"}
 
         pick(panel.landmarks.kind, "My own, placed on the mean shape")
+        for size in (1920, 1080), (1440, 820):
+            with window_of(*size):
+                assert overlapping_controls(panel.widget) == [], size
         press(panel.running.train)
         assert "at least three" in panel.running.error.label.text
         press(panel.landmarks.place)
@@ -72,10 +76,10 @@ class Training(unittest.TestCase):
         self.output.write_text("earlier")
         self.user.choose(self.folder, "bean")
         running.effort.value = 10
-        with answering(False) as questions:
+        with answering("Cancel") as questions:
             press(running.train)
         assert "exists" in questions[0] and self.bench.run is None
-        with answering(True):
+        with answering("Replace"):
             press(running.train)
         wait_until(lambda: self.bench.run is None or " left." in running.status.text, 600)
         press(running.cancel)
@@ -86,10 +90,23 @@ class Training(unittest.TestCase):
 
     def test_nothing_is_installed_without_consent(self) -> None:
         self.user.choose(self.folder, "bean")
-        with patch.object(run, "REQUIREMENTS", ["scikit-learn>=999"]), answering(False) as questions:
+        with patch.object(run, "REQUIREMENTS", ["scikit-learn>=999"]), answering("Cancel") as questions:
             press(self.panel.quality.check)
         assert "scikit-learn" in questions[0]
         assert self.bench.run is None and not self.panel.running.process.id
+
+    def test_masks_of_several_labels_lead_to_the_label_field(self) -> None:
+        cases = self.panel.cases
+        for path in (self.folder / "labels").iterdir():
+            mask = read_volume(path)
+            mask.array[:, :27] *= 2
+            write_volume(mask, path)
+        self.user.choose(self.folder, "bean")
+        press(self.panel.quality.check)
+        cases.box.collapsed = True
+        wait_until(lambda: self.bench.run is None, 600)
+        assert "label" in cases.error.label.text and cases.label.visible
+        assert slicer.util.mainWindow().focusWidget() == cases.label
 
     def test_mistakes_are_named_in_the_panel(self) -> None:
         cases = self.panel.cases
@@ -100,5 +117,5 @@ class Training(unittest.TestCase):
         type_into(cases.label, "7")
         press(self.panel.running.train)
         wait_until(lambda: self.bench.run is None, 600)
-        assert "empty for the label '7'" in self.panel.running.error.label.text
+        assert "empty for the label '7'" in self.panel.running.error.label.text + cases.error.label.text
         type_into(cases.label, "")

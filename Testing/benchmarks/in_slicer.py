@@ -81,6 +81,7 @@ def interact(user, anatomy, landmarks):
 
     panel, session, random = user.panel, user.session, np.random.default_rng(0)
     pause()
+    session.refines_by_itself = False  # Refinement is timed on its own.
     node = session.nodes.point_list(LANDMARKS, session.step)
     for index, name in enumerate(session.step.names):
         node.SetNthControlPointPosition(index, *landmarks[name])
@@ -100,7 +101,7 @@ def interact(user, anatomy, landmarks):
             node.InvokeEvent(node.PointEndInteractionEvent)
             record(f"Landmark moved, {anatomy}, {method}, 95th percentile", np.percentile(times, 95, axis=0), 16)
         actions.choose_method(session, default)
-        whole, longest = longest_pause(user, panel.refining.refine)
+        whole, longest = longest_pause(user, panel.more.refine)
         assert session.step.fit.finished
         record(f"Refinement through the panel, {anatomy}", whole)
         record(f"Longest pause while refining, {anatomy}", longest, 100)
@@ -111,7 +112,7 @@ def interact(user, anatomy, landmarks):
         assert len(session.step.fit.corrections) == len(clicks)
         record(f"Correction click, {anatomy}, slowest of ten", np.max(times, axis=0), 50)
     pause(0.5)
-    record(f"Longest pause while refining, {anatomy}, with drawing", longest_pause(user, panel.refining.refine)[1])
+    record(f"Longest pause while refining, {anatomy}, with drawing", longest_pause(user, panel.more.refine)[1])
 
 
 def main(output=None, data=HERE.parents[2] / "shared" / "data"):
@@ -131,8 +132,8 @@ def main(output=None, data=HERE.parents[2] / "shared" / "data"):
     interact(user, "liver", clicks)
     with slicer.util.RenderBlocker():
         record("Accepting a liver into a 512 × 512 × 600 CT", timed(user.panel.accepting.accept.click), 1000)
-        assert user.panel.accepting.segmentation.currentNode().GetSegmentation().GetNumberOfSegments() == 1
-        whole, longest = longest_pause(user, user.panel.landmarks.suggest)
+        assert user.panel.accepted.segmentation.currentNode().GetSegmentation().GetNumberOfSegments() == 1
+        whole, longest = longest_pause(user, user.panel.landmarks.find)
     assert user.session.step.fit, user.panel.landmarks.error.label.text
     record("Suggesting landmarks on that CT", whole, 3000)
     record("Longest pause while suggesting", longest, 100)

@@ -26,7 +26,6 @@ def main(command, prior, image, landmarks):
     user.panel.inputs.open_prior(prior)
     pause()
     user.place(sp.read_landmarks(landmarks))
-    user.run(user.panel.refining.refine)
     with tempfile.TemporaryDirectory() as folder:
         clicks, output = f"{folder}/clicks.mrk.json", f"{folder}/mask.nrrd"
         slicer.util.saveNode(user.session.nodes.find(LANDMARKS), clicks)

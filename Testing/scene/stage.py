@@ -58,6 +58,7 @@ class Stage:
             logic.SetMRMLScene(self.scene)
         self.stale = False
         self.session = Session(self.scene, lambda: setattr(self, "stale", True))
+        self.session.refines_by_itself = False  # So that a test sees the outline of the points alone.
 
     def tick(self):
         """One turn of the event loop. A change that the session does not observe goes unnoticed, as in Slicer."""

@@ -13,6 +13,7 @@ from ShapePriorLib.geometry.rasterise import rasterise
 from ShapePriorLib.io.meshes import read_mesh
 from ShapePriorLib.prior import Prior
 from ShapePriorScene import actions, results
+from ShapePriorScene.accepted import accepted_on
 from ShapePriorScene.nodes import OUTLINE, SEGMENTATION
 from ShapePriorScene.segments import reference_volume
 
@@ -63,11 +64,10 @@ def test_the_other_side_starts_at_once_and_joins_the_same_segmentation(refined):
     assert voxel_centres(second, segment_id)[:, 0].min() > 0
 
 
-def test_an_overlapping_segment_takes_no_voxel_from_the_first(refined, tmp_path):
+def test_an_overlapping_segment_takes_no_voxel_from_the_first(refined, left, tmp_path):
     node, first = results.accept(refined.session)
     before = voxel_centres(node, first)
-    refined.session.undo()
-    refined.session.undo()
+    refined.place(left)
     _, second = results.accept(refined.session)
     counts = [len(before), len(voxel_centres(node, second))]
     assert node.GetSegmentation().GetSegment(second).GetName() == "Left hippocampus (2)"
@@ -113,14 +113,18 @@ def test_a_segmentation_of_surfaces_is_refused_and_the_work_kept(refined):
     assert refined.session.step.fit.finished
 
 
-def test_a_doubtful_side_is_not_accepted_until_the_user_answers(refined):
-    session, before = refined.session, refined.outline()
-    session.apply(lambda step: replace(step, fit=replace(step.fit, rival=step.fit.start)))
+def test_a_doubtful_side_is_not_accepted_until_the_user_answers(stage, left):
+    # Points in one sagittal plane are their own mirror image.
+    session = stage.session
+    stage.place({name: left[name] * [0, 1, 1] for name in ("head_tip", "tail_tip", "head_inferior")})
+    before, drawn = stage.outline(), session.step.fit.side
     with pytest.raises(sp.ShapePriorError, match="Choose Left or Right"):
         results.accept(session)
-    actions.choose_side(session, "left")
-    np.testing.assert_array_equal(refined.outline(), before)
-    assert results.accept(session)
+    actions.choose_side(session, drawn)
+    np.testing.assert_array_equal(stage.outline(), before)
+    stage.refine()
+    node, segment_id = results.accept(session, unsupported=True)
+    assert node.GetSegmentation().GetSegment(segment_id).GetName().startswith(f"{drawn.title()} hippocampus")
 
 
 def test_a_segment_of_a_dicom_series_meets_the_conditions_of_seg_export(refined):
@@ -166,6 +170,8 @@ def test_a_lung_on_a_radiograph_is_an_area(stage, pixel_mm, channels, unit):
     assert size.unit == unit
     assert size.value == pytest.approx(lung.array.sum() * (0.0049 if unit == "cm²" else 1), rel=0.05)
     assert dice(mask_of(voxel_centres(*results.accept(stage.session)), grid), lung.array > 0) > 0.97
+    accepted = accepted_on(scan := stage.session.step.scan)[0].size(scan)
+    assert (accepted.value, accepted.unit) == (pytest.approx(size.value, rel=0.01), unit)
 
 
 def test_an_open_surface_is_shown_and_exported_open_and_accepted_capped(stage, brain, left, tmp_path):

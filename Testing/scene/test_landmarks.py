@@ -138,19 +138,10 @@ def test_an_unusable_list_is_refused_and_the_work_kept(fitted, labels, message):
     assert fitted.session.step is step
 
 
-def test_suggested_landmarks_are_one_step_to_undo(stage, left):
-    actions.choose_side(stage.session, "left")
-    actions.start_suggesting(stage.session)
-    stage.finish_job()
-    assert np.median(np.linalg.norm(stage.landmarks() - list(left.values()), axis=1)) < 6
-    stage.session.undo()
-    assert stage.node(LANDMARKS).GetNumberOfDefinedControlPoints() == 0
-
-
-def test_suggesting_draws_nothing_where_there_is_no_organ(stage, brain):
+def test_finding_draws_nothing_where_there_is_no_organ(stage, brain):
     noise = np.random.default_rng(0).normal(100, 20, brain.array.shape).astype(np.float32)
     actions.choose_volume(stage.session, stage.add_volume(sp.Volume(noise, brain.ijk_to_ras)))
-    actions.start_suggesting(stage.session)
+    actions.start_finding(stage.session)
     with pytest.raises(sp.ShapePriorError):
         stage.finish_job()
     assert stage.session.job is None

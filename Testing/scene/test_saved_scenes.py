@@ -129,7 +129,7 @@ def test_a_prior_with_as_many_vertices_joined_otherwise_refits_and_keeps_the_ear
     [
         (lambda text: text[:200], "damaged"),
         (lambda text: json.dumps({**json.loads(text), "frame_to_local": np.zeros((4, 4)).tolist()}), "damaged"),
-        (lambda text: json.dumps({**json.loads(text), "format_version": 2}), "newer"),
+        (lambda text: json.dumps({**json.loads(text), "format_version": 99}), "newer"),
     ],
 )
 def test_unreadable_work_gives_a_message_and_keeps_the_points(refined, change, message, tmp_path):

@@ -1,0 +1,152 @@
+"""Accepted segments, with the work that made them.
+
+A segmentation keeps that work in an attribute for each segment, so it is saved, copied and deleted with it.
+"""
+
+import json
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ShapePriorLib.errors import ShapePriorError
+from ShapePriorLib.fitting.size import Size
+from ShapePriorLib.geometry.arrays import Array, apply_affine
+
+from .coordinates import Node, ijk_to_local, map_points
+from .patches import LABELMAP, Patch
+from .saved import SavedWork, to_dict
+from .scan import Scan
+from .step import Step
+
+_WORK, _VOLUME, _LANDMARKS = "ShapePrior.Work.", "ShapePrior.Volume.", "ShapePrior.Landmarks."
+
+
+def keep_work(node: Node, step: Step, mask: Patch, name: str, landmarks: Node | None) -> None:
+    """Record how a segment was made. `mask` is the outline on the scan's grid, and `name` the one given to it."""
+    assert step.scan and step.fit
+    record = {
+        "work": to_dict(replace(step, other=None)),
+        "name": name,
+        "side": step.fit.side,
+        "warning": " ".join(step.fit.verdict.reasons),
+        "partial": bool(step.fit.size().partial),
+        "scan_shape": step.scan.volume.array.shape,
+        "mask": mask.to_dict(),
+    }
+    node.SetAttribute(_WORK + step.segment_id, json.dumps(record))
+    node.SetNodeReferenceID(_VOLUME + step.segment_id, step.scan.node.GetID())
+    if (earlier := node.GetNodeReference(_LANDMARKS + step.segment_id)) is not None:
+        node.GetScene().RemoveNode(earlier)
+    node.SetNodeReferenceID(_LANDMARKS + step.segment_id, landmarks.GetID() if landmarks else None)
+
+
+def accepted_on(scan: Scan | None) -> list["Accepted"]:
+    """The segments that were accepted on a scan and still exist."""
+    scene = scan.node.GetScene() if scan else None
+    return [
+        Accepted(node, segment_id)
+        for node in (scene.GetNodesByClass("vtkMRMLSegmentationNode") if scene else ())
+        for segment_id in node.GetSegmentation().GetSegmentIDs()
+        if scan and node.GetNodeReference(_VOLUME + segment_id) is scan.node
+    ]
+
+
+@dataclass(frozen=True)
+class Accepted:
+    node: Node
+    segment_id: str
+
+    @property
+    def segment(self) -> Node:
+        return self.node.GetSegmentation().GetSegment(self.segment_id)
+
+    @property
+    def anatomy(self) -> str:
+        return str(self._record.get("work", {}).get("anatomy", ""))
+
+    @property
+    def side(self) -> str | None:
+        return self._record.get("side")
+
+    @property
+    def given_name(self) -> str:
+        """What the segment was called when it was accepted."""
+        return str(self._record.get("name", ""))
+
+    @property
+    def warning(self) -> str:
+        """Why the outline was not supported, if it was not."""
+        return str(self._record.get("warning", ""))
+
+    def version(self) -> tuple[Any, ...]:
+        """A value that changes whenever the segment does."""
+        labelmap = self.segment.GetRepresentation(LABELMAP)
+        return self, self.segment.GetName(), self.segment.GetColor(), labelmap and labelmap.GetMTime()
+
+    def size(self, scan: Scan) -> Size:
+        """That of the segment's voxels as they are now, in the world."""
+        patch, volume = Patch.of_segment(self.node, self.segment_id), scan.volume
+        cell = patch.start + np.array(patch.inside.shape) // 2 + np.vstack([np.zeros(3), np.eye(3)])
+        local = apply_affine(patch.ijk_to_local, cell)
+        flat = volume.dimension == 2
+        # A radiograph's segment is so many of its pixels, whatever thickness they are given.
+        seen = apply_affine(volume.ras_to_ijk, scan.from_node(local, self.node)) if flat else None
+        corner, *edges = map_points(local, self.node, None) if seen is None else seen
+        amount = float(np.count_nonzero(patch.inside) * abs(np.linalg.det(edges - corner)))
+        partial = bool(self._record.get("partial"))
+        if not volume.has_spacing:
+            return Size(amount, "pixels", partial)
+        if flat:
+            return Size(amount * float(volume.spacing_mm[volume.axes].prod()) / 100, "cm²", partial)
+        return Size(amount / 1000, "mL", partial)
+
+    def surrounds(self, point: Array, scan: Scan) -> bool:
+        """Whether a point of the scan's frame lies in the box around the segment."""
+        patch = Patch.of_segment(self.node, self.segment_id)
+        if not patch.inside.any():
+            return False
+        corners = scan.from_node(patch.corners(), self.node)
+        return bool(((corners.min(axis=0) <= point) & (point <= corners.max(axis=0))).all())
+
+    def work(self, scan: Scan) -> SavedWork:
+        saved = SavedWork.from_text(json.dumps(self._record.get("work")))
+        return replace(saved, frame_to_local=self._moved(scan) @ saved.frame_to_local)
+
+    def edits(self, scan: Scan) -> tuple[Patch, Patch] | None:
+        """The segment as it was accepted and as it is now, on its segmentation's grid, if the two differ."""
+        now = Patch.of_segment(self.node, self.segment_id).on_grid_of(self.node, self.node)
+        if self._mask is None:
+            return replace(now, inside=np.zeros_like(now.inside)), now
+        then = replace(self._mask, ijk_to_local=self._moved(scan) @ self._mask.ijk_to_local)
+        then = then.on_grid_of(self.node, scan.node)
+        return (then, now) if then.differs_from(now) else None
+
+    def _moved(self, scan: Scan) -> Array:
+        """From the volume's own coordinates at the time to its present ones, which hardening a transform changes."""
+        if self._mask is None:
+            raise ShapePriorError(f"The work behind '{self.segment.GetName()}' is damaged. Edit it in Segment Editor.")
+        shape, then, now = scan.volume.array.shape, self._mask.ijk_to_local, ijk_to_local(scan.node)
+        if self._record.get("scan_shape") != list(shape):
+            return np.eye(4)  # Cropped or resampled where it was.
+        if np.linalg.det(then) < 0 < np.linalg.det(now):
+            # Slicer reverses the slices of a left-handed volume when it loads one.
+            now = now @ np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, shape[2] - 1], [0, 0, 0, 1]])
+        return np.asarray(now @ np.linalg.inv(then))
+
+    @cached_property
+    def _record(self) -> dict[str, Any]:
+        """Empty for a segment that was moved here from another segmentation, or whose record is damaged."""
+        try:
+            return dict(json.loads(self.node.GetAttribute(_WORK + self.segment_id)))
+        except (ValueError, TypeError):
+            return {}
+
+    @cached_property
+    def _mask(self) -> Patch | None:
+        try:
+            return Patch.from_dict(self._record["mask"])
+        except (ValueError, TypeError, KeyError, zlib.error):
+            return None

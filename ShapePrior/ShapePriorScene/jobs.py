@@ -1,0 +1,82 @@
+"""Work that takes long enough to be previewed and cancelled: refining an outline, and finding an organ."""
+
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+
+from ShapePriorLib.errors import ShapePriorError, require
+from ShapePriorLib.fitting.detect import search
+from ShapePriorLib.fitting.refine import refine
+from ShapePriorLib.geometry.arrays import Array
+from ShapePriorLib.prior import SIDES
+from ShapePriorLib.steps import Steps, spanning
+
+from .accepted import Accepted
+from .step import Points, Step
+
+# Yields a step to preview and, where known, the fraction done. The last step is the result.
+Job: TypeAlias = Generator[tuple[Step, float | None], None, None]
+
+
+def refining(step: Step, n_steps: int | None = None) -> Job:
+    # A fit that doubts its side may change it, and the user has ruled that out.
+    fit = step.refitted().fit if step.side and step.fit and step.fit.side_doubtful else step.fit
+    assert fit
+    for refined in islice(refine(fit, step.image_weight), n_steps):
+        yield replace(step, fit=refined), None
+
+
+def finding(step: Step, accepted: Sequence[Accepted]) -> Job:
+    """Find and refine the organ on each side that is not among the `accepted` segments of the scan."""
+    work = _find(step, accepted)
+    try:
+        while True:
+            yield step, next(work)
+    except StopIteration as finished:
+        yield finished.value, 1.0
+
+
+def _find(step: Step, accepted: Sequence[Accepted]) -> Steps[Step]:
+    assert step.scan and step.prior
+    protocol, volume = step.prior.protocol, step.scan.volume
+    opened = next((one for one in accepted if one.segment_id == step.segment_id), None)
+    done = [one for one in accepted if one.anatomy == protocol.name and one is not opened]
+    # Where the file has no orientation, the detector's left and right are only two places to look.
+    sided = protocol.paired and volume.has_orientation
+    sides: list[str | None] = [*SIDES] if protocol.paired else [None]
+    if sided and (side := (step.side if step.other is None else None) or (opened.side if opened else None)):
+        sides = [side]
+    if volume.has_orientation or not protocol.paired:
+        sides = [side for side in sides if not any(side in (None, one.side) for one in done)]
+    found, failures = [], []
+    for index, side in enumerate(sides):
+        start, span = index / len(sides), 1 / len(sides)
+        try:
+            searching = search(replace(volume, has_orientation=True), step.prior, side)
+            landmarks = yield from spanning(searching, start, start + 0.7 * span)
+        except ShapePriorError as error:
+            failures.append(error)
+            continue
+        if not sided and any(one.surrounds(_centre(landmarks), step.scan) for one in done):
+            continue
+        fresh = replace(step.cleared(), side=side if sided else None, image_weight=step.image_weight)
+        fitted = fresh.with_points(Points(landmarks))
+        require(fitted.fit, fitted.problem)
+        for preview, _ in refining(fitted):
+            fitted = preview
+            yield start + 0.85 * span
+        found.append(fitted)
+    if failures and not found:
+        raise failures[0]
+    require(found, f"The {protocol.name} is already accepted. To change it, select it under Accepted and press Open.")
+    if opened:
+        same = [one for one in found if sided or opened.surrounds(_centre(one.points.landmarks), step.scan)]
+        return replace((same or found)[0], segment_id=step.segment_id, other=step.other)
+    return replace(found[0], other=found[1] if found[1:] else None, problem=" ".join(map(str, failures)))
+
+
+def _centre(landmarks: Mapping[str, Array]) -> Array:
+    return np.mean(list(landmarks.values()), axis=0)

@@ -1,0 +1,113 @@
+"""Masks that cover a part of a voxel grid, as a segment's labelmap does."""
+
+import base64
+import zlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import slicer
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonMath import vtkMatrix4x4
+
+from ShapePriorLib.geometry.arrays import Array, apply_affine
+from ShapePriorLib.geometry.mesh import Mesh
+from ShapePriorLib.geometry.rasterise import rasterise_box
+
+from .coordinates import Node, ijk_to_local, to_matrix, transform_between
+from .scan import Scan
+
+_CONVERTER = slicer.vtkSegmentationConverter
+LABELMAP = _CONVERTER.GetSegmentationBinaryLabelmapRepresentationName()
+GEOMETRY = _CONVERTER.GetReferenceImageGeometryParameterName()
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Booleans indexed `[i, j, k]`, the first of which is the grid's voxel `start`."""
+
+    inside: Array
+    start: Array
+    ijk_to_local: Array
+
+    @classmethod
+    def of_mesh(cls, mesh: Mesh, scan: Scan) -> "Patch":
+        """What a mesh in the scan's frame encloses, on the scan's own grid."""
+        box, inside = rasterise_box(mesh, scan.volume)
+        return cls(inside, np.array([part.start for part in box]), ijk_to_local(scan.node))
+
+    @classmethod
+    def of_segment(cls, node: Node, segment_id: str) -> "Patch":
+        labelmap = slicer.vtkOrientedImageData()
+        node.GetBinaryLabelmapRepresentation(segment_id, labelmap)
+        return cls._of_labelmap(labelmap)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Patch":
+        bits = np.unpackbits(np.frombuffer(zlib.decompress(base64.b64decode(saved["bits"])), np.uint8))
+        inside = bits[: np.prod(saved["shape"])].reshape(saved["shape"], order="F").view(bool)
+        return cls(inside, np.array(saved["start"], int), np.array(saved["ijk_to_local"], float).reshape(4, 4))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "shape": self.inside.shape,
+            "start": self.start.tolist(),
+            "ijk_to_local": self.ijk_to_local.tolist(),
+            "bits": base64.b64encode(zlib.compress(np.packbits(self.inside.ravel(order="F")).tobytes())).decode(),
+        }
+
+    def to_labelmap(self) -> Node:
+        labelmap = slicer.vtkOrientedImageData()
+        labelmap.SetExtent(*np.column_stack([self.start, self.start + self.inside.shape - 1]).ravel().tolist())
+        labelmap.SetImageToWorldMatrix(to_matrix(self.ijk_to_local))
+        scalars = numpy_to_vtk(self.inside.ravel(order="F").view(np.uint8), deep=True)
+        scalars.SetName("ImageScalars")  # The DICOM SEG exporter takes a segment without this array for an empty one.
+        labelmap.GetPointData().SetScalars(scalars)
+        return labelmap
+
+    def on_grid_of(self, segmentation_node: Node, owner: Node) -> "Patch":
+        """From the coordinates of `owner` to the voxels of a segmentation, which may be another volume's."""
+        resample = slicer.vtkOrientedImageDataResample
+        grid, matrix, moved = slicer.vtkOrientedImageData(), vtkMatrix4x4(), slicer.vtkOrientedImageData()
+        geometry = segmentation_node.GetSegmentation().GetConversionParameter(GEOMETRY)
+        _CONVERTER.DeserializeImageGeometry(geometry, matrix, [0] * 6)
+        grid.SetImageToWorldMatrix(matrix)
+        labelmap, transform = self.to_labelmap(), transform_between(owner, segmentation_node)
+        if not transform.GetNumberOfConcatenatedTransforms() and resample.DoGeometriesMatch(labelmap, grid):
+            return self
+        # With an empty grid, padding gives the extent of the moved labelmap itself.
+        resample.ResampleOrientedImageToReferenceOrientedImage(labelmap, grid, moved, False, True, transform)
+        return self._of_labelmap(moved)
+
+    def corners(self) -> Array:
+        """The `(8, 3)` corners of the box around the voxels that are inside, of which there must be one."""
+        spans = [np.flatnonzero(self.inside.any(axis=others))[[0, -1]] for others in ((1, 2), (0, 2), (0, 1))]
+        ijk = np.stack(np.meshgrid(*(span + np.array([-0.5, 0.5]) for span in spans)), axis=-1).reshape(-1, 3)
+        return apply_affine(self.ijk_to_local, ijk + self.start)
+
+    def differs_from(self, other: "Patch") -> bool:
+        _, (own, theirs) = _in_one_box(self, other)
+        return not np.array_equal(own, theirs)
+
+    def with_edits(self, before: "Patch", after: "Patch") -> "Patch":
+        """With the voxels added and erased that were added to `before` and erased from it to make `after`."""
+        start, (own, unedited, edited) = _in_one_box(self, before, after)
+        return replace(self, inside=np.where(unedited == edited, own, edited), start=start)
+
+    @classmethod
+    def _of_labelmap(cls, labelmap: Node) -> "Patch":
+        matrix, scalars = vtkMatrix4x4(), labelmap.GetPointData().GetScalars()
+        labelmap.GetImageToWorldMatrix(matrix)
+        affine = slicer.util.arrayFromVTKMatrix(matrix)
+        if labelmap.IsEmpty() or scalars is None:
+            return cls(np.zeros((1, 1, 1), bool), np.zeros(3, int), affine)
+        inside = vtk_to_numpy(scalars).reshape(labelmap.GetDimensions(), order="F") != 0
+        return cls(inside, np.array(labelmap.GetExtent()[::2]), affine)
+
+
+def _in_one_box(*patches: Patch) -> tuple[Array, list[Array]]:
+    """The start of a box that covers patches of one grid, and each of them in it."""
+    start = np.min([patch.start for patch in patches], axis=0)
+    stop = np.max([patch.start + patch.inside.shape for patch in patches], axis=0)
+    margins = [np.column_stack([one.start - start, stop - one.start - one.inside.shape]) for one in patches]
+    return start, [np.pad(patch.inside, margin) for patch, margin in zip(patches, margins, strict=True)]
