@@ -2,15 +2,15 @@ cmake_minimum_required(VERSION 3.28.0...3.28.0 FATAL_ERROR)
 
 project(ShapePrior)
 
-set(ShapePrior_FILES_URL "file://${CMAKE_CURRENT_SOURCE_DIR}" CACHE STRING
-  "Where the Extensions Manager finds this repository's README, icon and screenshots")
-set(EXTENSION_HOMEPAGE "${ShapePrior_FILES_URL}/README.md")
+# The ExtensionsIndex reads these addresses as text, so they hold no variable. docs/slicer.md says how to publish.
+set(EXTENSION_HOMEPAGE "https://example.org/ShapePrior")
 set(EXTENSION_CONTRIBUTORS "The ShapePrior project")
 set(EXTENSION_DESCRIPTION "Segment an organ from a few clicks with ShapeForest or Sparse Shape Composition priors. \
 Comes with priors for the hippocampus, the liver and the lungs. Research software, not a medical device.")
-set(EXTENSION_ICONURL "${ShapePrior_FILES_URL}/Resources/ShapePrior.png")
-set(EXTENSION_SCREENSHOTURLS
-  "${ShapePrior_FILES_URL}/Screenshots/refined.png ${ShapePrior_FILES_URL}/Screenshots/landmarks.png")
+set(EXTENSION_ICONURL "https://example.org/ShapePrior/raw/main/Resources/ShapePrior.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/ShapePrior/raw/main/Screenshots/refined.png https://example.org/ShapePrior/raw/main/Screenshots/landmarks.png")
+set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE.txt")
+set(EXTENSION_README_FILE "${CMAKE_CURRENT_SOURCE_DIR}/README.md")
 set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)
@@ -28,6 +28,8 @@ endfunction()
 
 # From the module's folder, as ../ShapePriorLib, the library would build and be left out of the package.
 shapeprior_install(ShapePriorLib SCRIPTS "ShapePriorLib/*.py" RESOURCES "ShapePriorLib/data/*")
+
+install(FILES "${EXTENSION_LICENSE_FILE}" DESTINATION "${Slicer_INSTALL_THIRDPARTY_SHARE_DIR}" COMPONENT RuntimeLibraries)
 
 add_subdirectory(ShapePrior)
 add_subdirectory(ShapePriorTrainer)

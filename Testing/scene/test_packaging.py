@@ -13,6 +13,7 @@ SLICER_CONFIG = """
 set(Slicer_USE_FILE ${CMAKE_CURRENT_LIST_DIR}/empty.cmake)
 set(Slicer_EXTENSION_GENERATE_CONFIG ${Slicer_USE_FILE})
 set(Slicer_EXTENSION_CPACK ${Slicer_USE_FILE})
+set(Slicer_INSTALL_THIRDPARTY_SHARE_DIR share)
 macro(slicerMacroBuildScriptedModule)
   cmake_parse_arguments(MY "WITH_GENERIC_TESTS" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
   foreach(path ${MY_SCRIPTS} ${MY_RESOURCES})
@@ -39,13 +40,21 @@ def test_cmake_installs_every_file_of_the_library_and_the_modules_side_by_side(t
     on_disk = files_below(ROOT / "ShapePriorLib", ROOT) + [name for top in modules for name in files_below(top, top)]
     assert sorted(installed) == sorted(on_disk)
     assert {"ShapePrior.py", "ShapePriorLib/data/hippocampus.shapeprior"} <= set(installed)
+    subprocess.run([program, "--install", tmp_path / "build", "--prefix", tmp_path / "package"], check=True)
+    assert (tmp_path / "package" / "share" / "LICENSE.txt").read_bytes() == (ROOT / "LICENSE.txt").read_bytes()
     # Slicer takes every loose Python file for a module.
     assert {name for name in installed if "/" not in name} == {f"{folder.name}.py" for folder in modules}
 
 
-def test_the_catalogue_entry_and_the_files_that_it_shows_exist():
-    assert json.loads((ROOT / "Resources" / "ShapePrior.json").read_text())["category"] == "Segmentation"
-    shown = re.findall(r"FILES_URL\}/([\w/.-]+)", (ROOT / "CMakeLists.txt").read_text())
+def test_the_catalogue_shows_files_that_exist_at_literal_addresses_below_the_repositorys():
+    entry, text = (
+        json.loads((ROOT / "Resources" / "ShapePrior.json").read_text()),
+        (ROOT / "CMakeLists.txt").read_text(),
+    )
+    repository = entry["scm_url"].removesuffix(".git")
+    assert entry["category"] == "Segmentation" and f'set(EXTENSION_HOMEPAGE "{repository}")' in text
+    addresses = " ".join(re.findall(r'EXTENSION_(?:ICONURL|SCREENSHOTURLS) "(.+)"', text)).split()
+    shown = [address.removeprefix(f"{repository}/raw/{entry['scm_revision']}/") for address in addresses]
     assert len(shown) >= 3
     assert [name for name in shown if not (ROOT / name).is_file()] == []
     assert Image.open(ROOT / "Resources" / "ShapePrior.png").size == (128, 128)
