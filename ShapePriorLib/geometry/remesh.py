@@ -9,6 +9,8 @@ from ..errors import ShapePriorError
 from .arrays import Array, dot, length
 from .mesh import Mesh
 
+_SINGLE_SEEDS = 16
+
 
 def subdivide(mesh: Mesh) -> Mesh:
     """Split every edge in two. The original vertices keep their numbers."""
@@ -25,12 +27,7 @@ def clusters(mesh: Mesh, count: int, rng: np.random.Generator, rounds: int = 12)
     lengths = length(mesh.points[start] - mesh.points[end]) + 1e-9
     graph = sparse.csr_array((lengths, (start, end)), (len(mesh.points),) * 2)
     graph = graph + graph.T
-    seeds = [int(rng.integers(len(mesh.points)))]
-    distances = dijkstra(graph, indices=seeds[0])
-    while len(seeds) < count:
-        seeds.append(int(distances.argmax()))
-        np.minimum(distances, dijkstra(graph, indices=seeds[-1], limit=distances[seeds[-1]]), out=distances)
-    centres, areas = np.array(seeds), mesh.vertex_areas + 1e-12
+    centres, areas = _spread_seeds(mesh.points, graph, count, rng), mesh.vertex_areas + 1e-12
     for _ in range(rounds):
         sources = dijkstra(graph, indices=centres, min_only=True, return_predecessors=True)[2]
         labels = np.unique(sources, return_inverse=True)[1]
@@ -39,6 +36,33 @@ def clusters(mesh: Mesh, count: int, rng: np.random.Generator, rounds: int = 12)
         by_patch = np.lexsort((length(mesh.points - centroids[labels]), labels))
         centres = by_patch[np.searchsorted(labels[by_patch], np.arange(count))]
     return labels, centres
+
+
+def _spread_seeds(points: Array, graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Array:
+    """Vertices that are each about the furthest from those before them.
+
+    A search costs as much as the mesh is large, so after the first few seeds many are added for each: the furthest
+    vertex of every patch that is nearly as wide as the widest, unless a further one is close by.
+    """
+    seeds = added = rng.integers(len(points), size=1)
+    distances, nearest = np.full(len(points), np.inf), np.zeros(len(points), int)
+    while len(seeds) < count:
+        found, _, sources = dijkstra(
+            graph, indices=added, min_only=True, return_predecessors=True, limit=distances.max()
+        )
+        nearer = found < distances
+        distances[nearer], nearest[nearer] = found[nearer], sources[nearer]
+        far = np.flatnonzero(distances >= 0.75 * distances.max())
+        far = far[np.argsort(-distances[far], kind="stable")]
+        far = far[np.sort(np.unique(nearest[far], return_index=True)[1])] if len(seeds) >= _SINGLE_SEEDS else far[:1]
+        is_free = np.ones(len(far), bool)
+        for index, close in enumerate(KDTree(points[far]).query_ball_point(points[far], distances[far[-1]])):
+            if is_free[index]:
+                is_free[close] = False
+                is_free[index] = True
+        added = far[is_free][: count - len(seeds)]
+        seeds = np.r_[seeds, added]
+    return seeds
 
 
 def remesh(mesh: Mesh, n_points: int, rng: np.random.Generator) -> Mesh:
