@@ -31,8 +31,14 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     anatomy("--protocol", metavar="FILE", help="JSON with the name, landmark instructions, terminology and credit")
     anatomy("--name", help="what the prior and its segments are called (default: organ)")
     anatomy("--modality", help="the kind of scan, such as 'T2-weighted MRI'")
-    anatomy("--label", help="labelmap values, such as 2 or 1,2, or a segment's name (default: all that is labelled)")
-    anatomy("--paired", choices=("left", "right"), metavar="SIDE", help="serve both sides; most cases are of SIDE")
+    anatomy(
+        "--label", help="the organ, if there are several: values such as 2 or 1,2, a segment's or file's name, or all"
+    )
+    anatomy("--space", type=str.upper, choices=("RAS", "LPS"), help="of meshes whose files do not say")
+    anatomy("--terminology", metavar="SCHEME:VALUE:MEANING", help="the organ's code, such as SCT:64033007:Kidney")
+    side: dict[str, Any] = {"type": str.lower, "choices": ("left", "right"), "metavar": "SIDE"}
+    anatomy("--side", **side, help="the side of a prior that serves only one (default: the side that all cases name)")
+    anatomy("--paired", **side, help="serve both sides; most cases are of SIDE")
     anatomy("--mean-landmarks", metavar="FILE", help="points placed on the work folder's mean-shape.vtp")
     anatomy("--exclude", nargs="+", action="extend", default=[], metavar="CASE", help="cases not to learn from")
 
@@ -68,7 +74,12 @@ def run(arguments: argparse.Namespace) -> None:
     require(not (arguments.threads and arguments.dask), "Choose either --threads or --dask.")
     settings = Settings(arguments.seed, arguments.effort, arguments.vertices, arguments.intensities)
     pairing = gather_cases(
-        arguments.cohort, arguments.segmentations, arguments.images, arguments.landmarks, arguments.label
+        arguments.cohort,
+        arguments.segmentations,
+        arguments.images,
+        arguments.landmarks,
+        arguments.label,
+        arguments.space,
     )
     protocol = _protocol(arguments)
     work = workspace_for(arguments.output, arguments.work).folder
@@ -101,12 +112,15 @@ def _use_threads(stack: ExitStack) -> None:
 
 
 def _protocol(arguments: argparse.Namespace) -> "Protocol":
-    from ..io.protocols import read_protocol
+    from ..io.protocols import parse_code, read_protocol
     from ..prior import Protocol
     from ..training.pipeline import DEFAULT_NAME
 
     protocol = read_protocol(arguments.protocol) if arguments.protocol else Protocol(DEFAULT_NAME)
-    if arguments.paired:
-        protocol = replace(protocol, side=arguments.paired, paired=True)
+    require(not (arguments.side and arguments.paired), "Choose either --side, for one side, or --paired, for both.")
+    if arguments.side or arguments.paired:
+        protocol = replace(protocol, side=arguments.side or arguments.paired, paired=bool(arguments.paired))
+    if arguments.terminology:
+        protocol = replace(protocol, terminology=parse_code(arguments.terminology))
     name, modality = (" ".join((text or "").split()) for text in (arguments.name, arguments.modality))
     return replace(protocol, name=name or protocol.name, modality=modality or protocol.modality)

@@ -48,7 +48,7 @@ class TextReport:
         lines = [review.summary(), *review.remarks]
         for case in review.cases:
             if case.needs_a_look and case.status == USED:
-                figures = f"outlier score {case.outlier_score:.1f}, {case.n_folded} folded"
+                figures = f"outlier score {case.outlier_score:.1f}, slip {case.slip:.2f}, {case.n_folded} folded"
                 lines.append(f"Look at {quoted(case.name)}: {'; '.join([figures, *case.notes])}")
             elif case.needs_a_look:
                 lines.append(f"{case.status.capitalize()} {quoted(case.name)}: {' '.join(case.notes[:1])}")

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -31,8 +33,8 @@ def simplified(name: str) -> str:
 def match_landmarks(landmarks: Mapping[str, Any], names: Sequence[str]) -> Match:
     """Pick the protocol's landmarks from named points; other points are ignored."""
     wanted, given = {simplified(name): name for name in names}, dict[str, str]()
-    for label in landmarks:
-        if (name := wanted.get(simplified(label))) is not None:
+    for label, own in _own_names(list(landmarks), wanted).items():
+        if (name := wanted.get(own)) is not None:
             require(
                 name not in given, f"{given.get(name)!r} and {label!r} both name the landmark {name!r}. Remove one."
             )
@@ -44,6 +46,26 @@ def match_landmarks(landmarks: Mapping[str, Any], names: Sequence[str]) -> Match
         {name: as_point(landmarks[given[name]], f"The landmark {given[name]!r}") for name in names if name in given},
         by_order,
     )
+
+
+def words_in(label: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", str(label)))
+
+
+def _own_names(labels: list[str], wanted: Collection[str]) -> dict[str, str]:
+    """The simplified labels, without the specimen's name if most have it before or after a landmark's."""
+    plain = {label: simplified(label) for label in labels}
+    readings: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for label in labels:
+        words = [simplified(word) for word in words_in(label)[:20]]
+        for start, stop in combinations(range(len(words) + 1), 2):
+            if (own := "".join(words[start:stop])) in wanted and plain[label] not in wanted:
+                readings["".join(words[:start]), "".join(words[stop:])][label] = own
+    best, second = [*sorted(readings.values(), key=len, reverse=True), {}, {}][:2]
+    n_plain = sum(own in wanted for own in plain.values())
+    # Two specimens' points, or two sides', are not chosen between.
+    is_clear = len(best) >= 3 and len(best) > max(n_plain, 2 * len(second))
+    return plain | best if is_clear else plain
 
 
 def as_point(value: Any, subject: str) -> Array:

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from ..errors import ShapePriorError, require
+from .case_names import side_of, without_sides, words_of
 from .paths import PathLike, quoted, stem_of
+from .space import SPACES
 from .tables import parse_number, read_table, write_table
 
 FILE_COLUMNS = ("segmentation", "image", "landmarks", "clicks")
 _NAMES = ("case", "subject")
-_COLUMNS = (*_NAMES, *FILE_COLUMNS, "fold", "side", "label", "withhold")
+_COLUMNS = (*_NAMES, *FILE_COLUMNS, "fold", "side", "label", "withhold", "mesh_space")
 _SIDES = {"": None, "left": "left", "l": "left", "right": "right", "r": "right"}
 _YES, _NO = ("yes", "y", "true", "1", "x"), ("", "no", "n", "false", "0")
 _NO_VALUE = ("na", "n/a", "#n/a", "nan", "none", "-")
@@ -26,6 +28,7 @@ class Case:
     """One row of a cohort. Its files are not looked at until they are opened, so one bad case spoils no other.
 
     A case to `withhold` teaches what the organ looks like in a scan, but its shape is not stored in the prior.
+    `space`, `RAS` or `LPS`, is that of a mesh whose file does not say.
     """
 
     name: str
@@ -38,6 +41,7 @@ class Case:
     side: str | None = None
     label: str | None = None
     withhold: bool = False
+    space: str | None = None
     own_columns: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
     """The row's headings and cells that mean nothing to ShapePrior, such as an age or a group."""
 
@@ -73,7 +77,7 @@ def read_cohort(path: PathLike, required: Sequence[str] = ("segmentation",)) -> 
         )
     # One subject typed in two ways must not end up on both sides of a split.
     spellings: dict[str, str] = {}
-    subjects = [case.subject or case.name for case in cases]
+    subjects = _subjects(cases)
     return [
         replace(case, subject=spellings.setdefault(subject.casefold(), subject))
         for case, subject in zip(cases, subjects, strict=True)
@@ -87,10 +91,23 @@ def write_cohort(cases: Sequence[Case], path: PathLike) -> None:
         {"case": case.name, "subject": case.subject}
         | {column: _path_text(getattr(case, column), folder) for column in FILE_COLUMNS}
         | {"fold": case.fold, "side": case.side, "label": case.label, "withhold": "yes" if case.withhold else None}
+        | {"mesh_space": case.space}
         for case in cases
     ]
     filled = [column for column in _COLUMNS if any(row[column] is not None for row in rows)]
     write_table([{column: row[column] for column in filled} for row in rows], path)
+
+
+def _subjects(cases: list[Case]) -> list[str]:
+    """Cases with no subject of their own are of one if they share an image, or if their names differ only in side."""
+    first: dict[object, str] = {}
+    subjects = []
+    for case in cases:
+        keys = [case.image, side_of(case.name) and without_sides(words_of(case.name))]
+        subjects.append(case.subject or next((first[key] for key in keys if key in first), case.name))
+        for key in filter(None, keys):
+            first.setdefault(key, subjects[-1])
+    return subjects
 
 
 def _is_summary(row: dict[str, str]) -> bool:
@@ -112,13 +129,16 @@ def _case(row: dict[str, str], folder: Path, where: str) -> Case:
     )
     withhold = row.get("withhold", "").casefold()
     require(withhold in _YES + _NO, f"{where} has {quoted(withhold)} under 'withhold'. Write yes or no.")
+    space = row.get("mesh_space", "").upper() or None
+    require(space in (None, *SPACES), f"{where} has {quoted(space or '')} under 'mesh_space'. Write RAS or LPS.")
     for column, cell in row.items():
         require("\n" not in cell, f"{where} has a line break under '{column}'. Look for a quote that is not closed.")
         require(len(cell) <= _LONGEST_CELL, f"{where} has more than {_LONGEST_CELL:,} characters under '{column}'.")
     segmentation, image, landmarks, clicks = (_resolve(row.get(column, ""), folder) for column in FILE_COLUMNS)
     name, subject = (unicodedata.normalize("NFC", row.get(column, "")) for column in _NAMES)
     number, label = None if fold is None else int(fold), row.get("label") or None
-    return Case(name, subject, segmentation, image, landmarks, clicks, number, _SIDES[side], label, withhold in _YES)
+    files = (segmentation, image, landmarks, clicks)
+    return Case(name, subject, *files, number, _SIDES[side], label, withhold in _YES, space=space)
 
 
 def _named(cases: list[Case]) -> list[Case]:

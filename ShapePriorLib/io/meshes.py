@@ -1,5 +1,6 @@
 """Surface and outline files. Like Slicer, these write LPS and say so, and read LPS unless the file says RAS."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,9 +25,9 @@ from .atomic import atomic_path, reading_back
 from .memory import require_memory
 from .paths import MESH_SUFFIXES, PathLike, existing_file, quoted, require_suffix, require_unicode
 from .ply import is_whole_ply
-from .space import swap_points
+from .space import SPACES, swap_points
 
-__all__ = ["MESH_SUFFIXES", "read_mesh", "write_mesh"]
+__all__ = ["MESH_SUFFIXES", "read_mesh", "stated_space", "write_mesh"]
 
 MOST_MESH_BYTES = 1_000_000_000
 _HEADER = "ShapePrior output. SPACE=LPS"
@@ -39,19 +40,26 @@ _READERS = {
 }
 
 
-def read_mesh(path: PathLike) -> Mesh:
+def read_mesh(path: PathLike, space: str | None = None) -> Mesh:
     """A file's triangles, or its line segments if it has no faces, in RAS.
 
     Vertices keep their order, so meshes that are in correspondence stay so. The mesh need not be closed or manifold.
+    `space`, `RAS` or `LPS`, is that of a file that does not say.
     """
     suffix = require_suffix(path, MESH_SUFFIXES, "read a mesh from")
-    polydata, in_ras = _read_polydata(existing_file(path, MOST_MESH_BYTES), suffix)
+    polydata, stated = _read_polydata(existing_file(path, MOST_MESH_BYTES), suffix)
     triangles = vtkTriangleFilter()
     triangles.SetInputData(polydata)
     triangles.Update()
     mesh = from_polydata(triangles.GetOutput())
     require(np.isfinite(mesh.points).all(), f"The mesh {quoted(path)} has points that are not finite. Export it again.")
-    return _welded(mesh if in_ras else mesh.moved_to(swap_points(mesh.points)))
+    return _welded(mesh if (stated or space) == "RAS" else mesh.moved_to(swap_points(mesh.points)))
+
+
+def stated_space(path: PathLike) -> str | None:
+    """`RAS` or `LPS`, if the file says which."""
+    suffix = require_suffix(path, MESH_SUFFIXES, "read a mesh from")
+    return _read_polydata(existing_file(path, MOST_MESH_BYTES), suffix)[1]
 
 
 def write_mesh(mesh: Mesh, path: PathLike, point_data: Mapping[str, Array] | None = None) -> None:
@@ -79,6 +87,8 @@ def write_mesh(mesh: Mesh, path: PathLike, point_data: Mapping[str, Array] | Non
             else:
                 writer.SetFileName(str(temporary))
                 writer.Write()
+        if suffix == ".obj":  # Its writer has no header to set.
+            temporary.write_bytes(f"# {_HEADER}\n".encode() + temporary.read_bytes())
         require(not messages.GetOutput() and not writer.GetErrorCode(), "The writer failed.")
         written = _read_polydata(temporary, suffix)[0]
         require(written.GetNumberOfCells() == len(mesh.cells), "Cells are missing.")
@@ -107,8 +117,8 @@ def _writer(suffix: str, polydata: vtkPolyData) -> Any:
     return writer
 
 
-def _read_polydata(path: Path, suffix: str) -> tuple[vtkPolyData, bool]:
-    """A file's contents, and whether it says that they are in RAS."""
+def _read_polydata(path: Path, suffix: str) -> tuple[vtkPolyData, str | None]:
+    """A file's contents, and the space that it says they are in."""
     require_unicode(path)
     damaged = f"Cannot read {quoted(path)} as a mesh: it is damaged, cut short or of another format."
     require_memory(4 * path.stat().st_size, "read", path)
@@ -119,6 +129,11 @@ def _read_polydata(path: Path, suffix: str) -> tuple[vtkPolyData, bool]:
         reader.Update()
         data = reader.GetOutput()
     require(data is not None and "ERROR" not in messages.GetOutput(), damaged)
+    require(
+        data.IsA("vtkPolyData") or data.IsA("vtkUnstructuredGrid") or 1 in _grid_size(data),
+        f"{quoted(path)} holds a grid of voxels, not a mesh. Save it as a labelmap in .nrrd or .nii.gz.",
+    )
+    space = data.GetFieldData().GetAbstractArray("SPACE")
     if not data.IsA("vtkPolyData"):
         surface = vtkGeometryFilter()
         surface.SetInputData(data)
@@ -129,11 +144,17 @@ def _read_polydata(path: Path, suffix: str) -> tuple[vtkPolyData, bool]:
     for corners in (vtk_to_numpy(kind.GetConnectivityArray()) for kind in cells):
         require(corners.size and corners.min() >= 0 and corners.max() < data.GetNumberOfPoints(), damaged)
 
-    if suffix == ".vtp":
-        space = data.GetFieldData().GetAbstractArray("SPACE")
-        return data, space is not None and space.GetVariantValue(0).ToString() == "RAS"
+    if space is not None and space.GetNumberOfValues() and space.GetVariantValue(0).ToString() in SPACES:
+        return data, space.GetVariantValue(0).ToString()
     with path.open("rb") as file:
-        return data, b"SPACE=RAS" in file.read(2048)
+        mark = re.search(rb"SPACE=(RAS|LPS)", file.read(2048))
+    return data, mark[1].decode() if mark else None
+
+
+def _grid_size(data: Any) -> list[int]:
+    """A structured grid that is one point thick is a surface, such as a tube that is meshed ring by ring."""
+    extent = data.GetExtent() if data.IsA("vtkStructuredGrid") else ()
+    return [high - low + 1 for low, high in zip(extent[::2], extent[1::2], strict=True)]
 
 
 def _is_whole(path: Path, suffix: str) -> bool:

@@ -5,84 +5,48 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from .. import __version__
-from ..errors import ShapePriorError, require
-from ..geometry.arrays import Array
+from ..errors import require
 from ..geometry.mesh import Mesh
 from ..geometry.volume import Volume
-from .paths import (
-    MESH_SUFFIXES,
-    PICTURE_SUFFIXES,
-    SEGMENTATION_SUFFIX,
-    PathLike,
-    listed,
-    quoted,
-    require_suffix,
-    suffix_of,
-)
+from .labelmaps import read_labelmap
+from .paths import MESH_SUFFIXES, SEGMENTATION_SUFFIX, PathLike, existing_file, quoted, require_suffix, suffix_of
 from .segments import read_segments
 from .terminology import terminology_entry
-from .volumes import read_volume, write_volume
+from .volumes import write_volume
 
 if TYPE_CHECKING:
     from ..prior import Code
 
-_MOST_FLAT_VALUES = 32  # With more values than this, a mask may be blurred, or no mask at all.
 
-
-def read_segmentation(path: PathLike, label: str | None = None) -> Volume | Mesh:
+def read_segmentation(path: PathLike, label: str | None = None, space: str | None = None) -> Volume | Mesh:
     """A boolean mask, or the mesh of a mesh file.
 
-    `label` picks values of a labelmap (`2`, `1,2`, `3-5`) or segments by name. Without it, every positive voxel of a
-    labelmap counts, and a Slicer segmentation must have only one segment.
+    `label` picks values of a labelmap (`2`, `1,2`, `3-5`), segments by name, or `all`. Without it, the file must hold
+    one organ. `space`, `RAS` or `LPS`, is that of a mesh whose file does not say.
     """
-    if suffix_of(path) in MESH_SUFFIXES:
+    return read_organ(path, label, space)[0]
+
+
+def read_organ(path: PathLike, label: str | None = None, space: str | None = None) -> tuple[Volume | Mesh, list[str]]:
+    """`read_segmentation`, with notes on what had to be inferred."""
+    if is_mesh_file(path):
         from .meshes import read_mesh  # VTK is slow to load.
 
-        return read_mesh(path)
+        return read_mesh(path, space), []
     label = "" if label is None else str(label).strip()
-    mask = read_segments(path, label) or _read_labelmap(path, label)
+    segments = read_segments(path, label)
+    mask, notes = (segments, []) if segments else read_labelmap(path, label)
     require(mask.array.any(), f"The mask {quoted(path)} is empty. Segment the organ in it, or leave the case out.")
-    return mask
+    return mask, notes
 
 
-def _read_labelmap(path: PathLike, label: str) -> Volume:
-    volume = read_volume(path)
-    # Rounding undoes a scale factor's error, and cuts a map of probabilities at a half.
-    values = np.rint(volume.array) if volume.array.dtype.kind == "f" else volume.array
-    if label:
-        return replace(volume, array=_with_values(values, label, path))
-    mask = values > 0
-    fullest = int(np.argmax(mask.sum(axis=(0, 1))))
-    sample = values[:, :, fullest][mask[:, :, fullest]]
-    if len(np.unique(sample)) > _MOST_FLAT_VALUES or suffix_of(path) in (".jpg", ".jpeg"):
-        if suffix_of(path) in PICTURE_SUFFIXES:
-            # Resizing and JPEG blur the edge between black and white.
-            mask = values > values.max() / 2
-            sample = values[mask] // 16
-        require(
-            np.count_nonzero(sample[1:] != sample[:-1]) <= len(sample) / 2,
-            f"{quoted(path)} looks like a scan, not a mask. Check that images and segmentations are not swapped.",
-        )
-    return replace(volume, array=mask)
-
-
-def _with_values(values: Array, label: str, path: PathLike) -> Array:
-    mask = np.zeros_like(values, bool)
-    for part in re.split(r"[,;+\s]+", re.sub(r"\s*[-–]\s*", "-", label).strip(",;+ ")):
-        bounds = re.fullmatch(r"([0-9]{1,9})(?:\.0+|-([0-9]{1,9}))?", part)
-        if bounds is not None:
-            mask |= (values >= int(bounds[1])) & (values <= int(bounds[2] or bounds[1]))
-        require(
-            bounds is not None,
-            f"{quoted(path)} is a labelmap, so the label must be values such as 1 or 1,2 and not {quoted(label)}.",
-        )
-    if not mask.any():
-        present = listed(f"{value:.0f}" for value in np.unique(values[values > 0])) or "no labels"
-        raise ShapePriorError(f"The mask {quoted(path)} is empty for the label {quoted(label)}. It holds {present}.")
-    return mask
+def is_mesh_file(path: PathLike) -> bool:
+    """A `.vtk` file may hold a mesh or a volume."""
+    if suffix_of(path) != ".vtk":
+        return suffix_of(path) in MESH_SUFFIXES
+    with existing_file(path).open("rb") as file:
+        return not re.search(rb"(?im)^\s*DATASET\s+STRUCTURED_POINTS", file.read(1024))
 
 
 def write_segmentation(

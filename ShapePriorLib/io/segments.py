@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import require
 from ..geometry.volume import Volume
 from .itk_images import MOST_VOXELS, itk_errors, tags_of
+from .labelmaps import ALL, AmbiguousError
 from .paths import SEGMENTATION_SUFFIX, PathLike, existing_file, listed, quoted, suffix_of
 from .pictures import states_pixel_size
 from .tables import parse_number
@@ -61,9 +62,15 @@ def _segments(tags: dict[str, str], path: PathLike) -> list[_Segment]:
 def _choose(segments: list[_Segment], label: str, path: PathLike) -> list[_Segment]:
     names = listed((segment.name for segment in segments), most=20)
     if not label:
-        require(len(segments) == 1, f"{quoted(path)} has several segments: {names}. Name the one to use as the label.")
+        if len(segments) > 1:
+            raise AmbiguousError(
+                f"{quoted(path)} has several segments: {names}. Name the one to use as the label (--label), "
+                f"or several joined by '+', or give '{ALL}'."
+            )
         return segments
     is_one_name = any(_plain(segment.name) == _plain(label) for segment in segments)
+    if _plain(label) == ALL and not is_one_name:
+        return segments
     chosen = []
     for part in [label] if is_one_name else re.split(r"[,;+]", label):
         found = [segment for segment in segments if segment.name == part.strip()]

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..geometry.arrays import Array
 
+SPACES = ("RAS", "LPS")
 _SIGNS = np.array([-1.0, -1.0, 1.0])
 
 

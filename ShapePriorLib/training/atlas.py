@@ -101,5 +101,6 @@ def _click_model(cases: list[Corresponded], poses: list[Similarity]) -> ClickMod
         spread = np.hypot(above.std(axis=0), along_mm / np.where(snapped.ravel(), 3, 1))
     sines = np.array([np.tensordot(rotation_generators(dimension), pose.rotation) / 2 for pose in poses])
     rotation_spread = max(1.3 * float(np.sqrt(np.mean(sines**2))), _LEAST_ROTATION_SPREAD)
+    rotation_spread = rotation_spread if all(case.specimen.has_pose for case in cases) else np.pi
     scale_spread = max(float(np.std(np.log([pose.scale for pose in poses]))), _LEAST_SCALE_SPREAD)
     return ClickModel(noise, noise, above.mean(axis=0), spread, float(rotation_spread), scale_spread)

@@ -14,6 +14,7 @@ from .cohort.side_names import sides_from_names
 from .cohort.sides import mirror_images, sides_from_shapes
 from .cohort.sources import uses_landmark_files
 from .cohort.specimens import Cohort, Specimen, open_cohort
+from .cohort.upright import NO_SHARED_POSE
 from .correspondence.carrying import MeanLandmarks, carry, mean_shape
 from .correspondence.corresponded import Corresponded
 from .correspondence.matching import Agreement, Matches, match, measure, outlier_scores
@@ -77,7 +78,7 @@ def prepare(
     agreement = workspace.remembered(
         "agreement", measured_key, Agreement, lambda: measure(matched, part_of(progress, 0.95, 1))
     )
-    faults = {matched[at].specimen.case.name: why for at, why in agreement.faults(len(matched[0].mesh.cells)).items()}
+    faults = {matched[at].specimen.case.name: why for at, why in agreement.faults(matched[0].mesh).items()}
     left_out = opened.left_out | failures | faults
     usable = np.array([case.specimen.case.name not in {*left_out, *excluded} for case in matched])
     # With nothing usable there is still a table to show, which says why.
@@ -88,7 +89,7 @@ def prepare(
 
     rows = {case.name: _row(case) for case in cases}
     for one, *figures in zip(
-        matched, agreement.dice, agreement.n_folded, outlier_scores(matched, typical), strict=True
+        matched, agreement.dice, agreement.n_folded, agreement.slip, outlier_scores(matched, typical), strict=True
     ):
         rows[one.specimen.case.name] = _measured_row(one, *figures)
     for name in flipped:
@@ -125,14 +126,18 @@ def _named(cases: Sequence[Case], names: Collection[str]) -> set[str]:
 
 def _open(cases: list[Case], protocol: Protocol, progress: Progress) -> _Opened:
     cohort, remarks = sides_from_shapes(open_cohort(cases, protocol, progress))
-    require(cohort.specimens, "The cases have too little in common to be of one organ. Check their labels and spacing.")
-    specimens = [replace(one, case=Case(one.case.name, "", side=one.case.side)) for one in cohort.specimens]
+    specimens = [
+        replace(one, case=Case(one.case.name, "", side=one.case.side, space=one.case.space)) for one in cohort.specimens
+    ]
     return _Opened(cohort.protocol, tuple(specimens), cohort.left_out, tuple(remarks))
 
 
 def _restored(kept: _Opened, cases: list[Case], protocol: Protocol) -> Cohort:
     named = {case.name: case for case in cases}
-    specimens = [replace(one, case=replace(named[one.case.name], side=one.case.side)) for one in kept.specimens]
+    specimens = [
+        replace(one, case=replace(named[one.case.name], side=one.case.side, space=one.case.space))
+        for one in kept.specimens
+    ]
     found = kept.protocol
     protocol = replace(protocol, landmarks=found.landmarks, side=found.side, paired=found.paired)
     return Cohort(protocol, specimens, kept.left_out)
@@ -144,16 +149,19 @@ def _where(cases: list[Corresponded], chosen: Collection[bool]) -> list[Correspo
 
 def _row(case: Case) -> CaseReview:
     image, segmentation = (str(path.absolute()) if path else None for path in (case.image, case.segmentation))
-    return CaseReview(case.name, USED, side=case.side, image=image, segmentation=segmentation, label=case.label)
+    return CaseReview(
+        case.name, USED, side=case.side, image=image, segmentation=segmentation, label=case.label, space=case.space
+    )
 
 
-def _measured_row(case: Corresponded, dice: float, n_folded: int, outlier_score: float) -> CaseReview:
+def _measured_row(case: Corresponded, dice: float, n_folded: int, slip: float, outlier_score: float) -> CaseReview:
     specimen, frame = case.specimen, case.specimen.frame
     return replace(
         _row(specimen.case),
         notes=specimen.notes,
         dice=float(dice),
         n_folded=int(n_folded),
+        slip=float(slip),
         outlier_score=float(outlier_score),
         vertices=frame.to_ras(case.mesh.points),
         is_mirrored=frame.is_mirrored,
@@ -167,6 +175,8 @@ def _remarks(used: list[Corresponded], agreement: Agreement, carried: bool) -> l
         remarks.append("The landmarks were carried from the mean shape to every case.")
     elif not any(case.specimen.case.landmarks for case in used):
         remarks.append("The landmarks are the organ's extreme points.")
+    if not carried and not all(case.specimen.has_pose for case in used):
+        remarks.append(NO_SHARED_POSE)
     if n_images < FEWEST_IMAGES:
         remarks.append(f"Fewer than {FEWEST_IMAGES} cases have a usable image, so refinement will follow plain edges.")
     elif n_images < len(used):

@@ -12,7 +12,7 @@ from ..io.tables import write_table
 from .workspace import read_record, write_record
 
 USED, EXCLUDED, LEFT_OUT = "used", "excluded", "left out"
-UNUSUAL_SCORE = 3.5
+UNUSUAL_SCORE, UNUSUAL_SLIP = 3.5, 0.35
 TABLE_FILE, MEAN_FILE, _RECORD_FILE = "quality.csv", "mean-shape.vtp", "review.npz"
 
 
@@ -33,10 +33,13 @@ class CaseReview:
     image: str | None = None
     segmentation: str | None = None
     label: str | None = None
+    space: str | None = None
+    slip: float | None = None
 
     @property
     def needs_a_look(self) -> bool:
-        return self.status == LEFT_OUT or bool(self.n_folded) or (self.outlier_score or 0) > UNUSUAL_SCORE
+        is_unusual = (self.outlier_score or 0) > UNUSUAL_SCORE or (self.slip or 0) > UNUSUAL_SLIP
+        return self.status == LEFT_OUT or bool(self.n_folded) or is_unusual
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +93,7 @@ def save_review(review: Review, folder: Path) -> None:
             "dice": case.dice and round(case.dice, 4),
             "folded_triangles": case.n_folded,
             "outlier_score": case.outlier_score and round(case.outlier_score, 2),
+            "slip": case.slip and round(case.slip, 3),
             "notes": "; ".join(case.notes),
         }
         for case in review.cases

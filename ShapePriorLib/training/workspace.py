@@ -71,7 +71,8 @@ def key_of(*parts: object) -> str:
 def case_key(case: Case) -> str:
     """Changes with anything that opening the case depends on."""
     files = [getattr(case, column) for column in FILE_COLUMNS]
-    return key_of(case.name, case.side, case.label, [file and (str(file), _file_digest(Path(file))) for file in files])
+    digests = [file and (str(file), _file_digest(Path(file))) for file in files]
+    return key_of(case.name, case.side, case.label, case.space, digests)
 
 
 def _file_digest(path: Path) -> str:
@@ -93,5 +94,6 @@ def _listing(folder: Path, pattern: str = "**/*") -> str:
 @cache
 def _code_digest() -> str:
     library = Path(__file__).parents[1]
-    files = [path for part in ("geometry", "io", "training") for path in sorted((library / part).glob("*.py"))]
+    files = [path for part in ("geometry", "io", "training") for path in sorted((library / part).rglob("*.py"))]
+    files.append(library / "fitting" / "naming.py")
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -49,7 +49,7 @@ class CaseView:
         except ShapePriorError as error:
             self.problems.append(str(error))
         try:
-            source = read_segmentation(case.segmentation, case.label) if case.segmentation else None
+            source = read_segmentation(case.segmentation, case.label, case.space) if case.segmentation else None
             if isinstance(source, Volume):
                 self.mask = self._volume("vtkMRMLLabelMapVolumeNode", f"{case.name} mask", source)
             elif source is not None:

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from ...geometry.arrays import Array
 from ...geometry.mesh import Mesh
+from .poses import aligned
 
 # A cohort has a handedness if its shapes are this lopsided, and this many deviations from being symmetric.
 _LEAST_LOPSIDEDNESS, _LEAST_DEVIATIONS = 0.05, 3.0
@@ -15,6 +16,12 @@ _LEAST_LOPSIDEDNESS, _LEAST_DEVIATIONS = 0.05, 3.0
 
 def handedness(surfaces: Sequence[Mesh]) -> Array:
     """1 for the shapes of the commoner hand and -1 for their mirror images; all 0 if the organ has no clear hand."""
+    hands = _hands_as_they_lie(surfaces)
+    # Half a turn swaps left and right too.
+    return hands if (hands > 0).all() or len(surfaces) < 3 else _hands_as_they_lie(aligned(surfaces))
+
+
+def _hands_as_they_lie(surfaces: Sequence[Mesh]) -> Array:
     blurred = np.array([_blurred(surface) for surface in surfaces])
     lopsided = (blurred - blurred[:, ::-1]).reshape(len(surfaces), -1) / 2
     scores = lopsided @ np.linalg.svd(lopsided, full_matrices=False)[2][0]

@@ -108,12 +108,14 @@ def _with_side(specimen: Specimen, side: str, hand: float) -> Specimen:
         return replace(specimen, case=replace(specimen.case, side=side))
     flip = np.r_[-1, np.ones(specimen.surface.dimension - 1)]
     surface = specimen.surface.flipped().moved_to(specimen.surface.points * flip)
+    tilted = specimen.tilted_extremes
     return replace(
         specimen,
         case=replace(specimen.case, side=_OTHER[side]),
         frame=specimen.frame.mirrored(),
         surface=surface,
         landmarks=specimen.landmarks * flip if specimen.case.landmarks else extreme_points(surface),
+        tilted_extremes=None if tilted is None else (tilted * flip)[np.r_[1, 0, 2 : len(tilted)]],
         clicks=None if specimen.clicks is None else specimen.clicks * flip,
         notes=(*specimen.notes, f"taken as {_OTHER[side]} from its shape"),
     )

@@ -15,19 +15,20 @@ def gather_cases(
     images: PathLike | None = None,
     landmarks: PathLike | None = None,
     label: str | None = None,
+    space: str | None = None,
 ) -> Pairing:
-    """`label` serves the cases that have none of their own."""
+    """`label` and `space` serve the cases that have none of their own."""
     if table:
         require(
             not (segmentations or images or landmarks),
             "Give either a table or folders. A table lists images and landmarks in its own columns.",
         )
-        pairing = Pairing(read_cohort(table), [])
+        pairing = Pairing([replace(case, label=case.label or label or None) for case in read_cohort(table)], [])
     elif segmentations:
-        pairing = pair_folders(images or None, segmentations, landmarks or None)
+        pairing = pair_folders(images or None, segmentations, landmarks or None, label or None)
     else:
         raise ShapePriorError("Choose a folder of segmentations, or a cohort table.")
-    return replace(pairing, cases=[replace(case, label=case.label or label or None) for case in pairing.cases])
+    return replace(pairing, cases=[replace(case, space=case.space or space or None) for case in pairing.cases])
 
 
 def uses_landmark_files(cases: Sequence[Case]) -> bool:

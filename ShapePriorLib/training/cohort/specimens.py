@@ -1,6 +1,5 @@
 """Opening a cohort's cases. A case that cannot be used is named and left out."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,22 +7,30 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from ...errors import ShapePriorError, require
-from ...fitting.naming import match_landmarks, simplified
+from ...fitting.naming import match_landmarks
 from ...geometry.arrays import Array, radius
 from ...geometry.frame import Frame
 from ...geometry.mesh import Mesh
 from ...geometry.volume import Volume
 from ...io.cohort import Case
+from ...io.labelmaps import AmbiguousError
 from ...io.landmarks import read_landmarks
-from ...io.segmentations import read_segmentation
+from ...io.meshes import stated_space
+from ...io.segmentations import read_organ
+from ...io.space import swap_points
 from ...io.volumes import read_volume
 from ...prior import Landmark, Protocol
 from ...progress import Progress, counted, silent
 from .extremes import extreme_landmarks, extreme_points
 from .failures import FAILURES, described
+from .landmark_names import common_names
 from .misfits import check_near, misfits, off_islands
 from .sources import uses_landmark_files
+from .spaces import UNKNOWN_SPACE, space_by_evidence
 from .surface import surface_of_mask, surface_of_mesh
+from .upright import UNKNOWN_POSE, upright
+
+_UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +38,7 @@ class Specimen:
     """One case's clean surface and `(m, d)` landmarks, in a frame that is mirrored if the case is of the other side.
 
     `clicks` are `(m, d)` with NaN where one is missing, or None. `image` summarises the case's scan.
+    The frame is turned if the case lay unlike the rest. Without `has_pose`, the cohort's poses are arbitrary.
     """
 
     case: Case
@@ -41,6 +49,13 @@ class Specimen:
     clicks: Array | None = None
     image: "ImageSummary | None" = None
     notes: tuple[str, ...] = ()
+    tilted_extremes: Array | None = None
+    has_pose: bool = True
+
+    @property
+    def guides(self) -> Array:
+        """The points that turn the template onto the case: its landmarks, unless a tilt has made those slide."""
+        return self.landmarks if self.tilted_extremes is None else self.tilted_extremes
 
 
 @dataclass(frozen=True)
@@ -65,16 +80,26 @@ class Cohort:
 def open_cohort(cases: Sequence[Case], protocol: Protocol, progress: Progress = silent) -> Cohort:
     """Read every case. Without landmark files, the landmarks are the organ's extreme points."""
     use_files = uses_landmark_files(cases)
-    names = (protocol.landmark_names or _common_names(cases)) if use_files else ()
+    names = (protocol.landmark_names or common_names(cases)) if use_files else ()
     jobs = Parallel(return_as="generator")(delayed(_try_open)(case, protocol, names, use_files) for case in cases)
     opened = dict(zip([case.name for case in cases], counted(jobs, len(cases), "Reading cases", progress), strict=True))
+    # Meshes of one cohort come from one program, so those that their scans or landmarks place speak for the rest.
+    spaces = {item.case.space for item in opened.values() if isinstance(item, Specimen)} - {None, _UNKNOWN}
+    for case in cases:
+        if len(spaces) == 1 and _lacks_space(opened[case.name]):
+            opened[case.name] = _try_open(replace(case, space=min(filter(None, spaces))), protocol, names, use_files)
     specimens = [item for item in opened.values() if isinstance(item, Specimen)]
-    left_out = {name: item for name, item in opened.items() if isinstance(item, str)}
-    if not specimens:
-        reasons = [f" {name}: {reason}" for name, reason in left_out.items()]
-        raise ShapePriorError(f"None of the {len(cases)} cases can be used.{''.join(reasons[:1])}")
-    left_out |= misfits(specimens, names)
-    specimens = [specimen for specimen in specimens if specimen.case.name not in left_out]
+    errors = {name: item for name, item in opened.items() if isinstance(item, ShapePriorError)}
+    if specimens:
+        errors |= {name: ShapePriorError(why) for name, why in misfits(specimens, names).items()}
+        specimens = [specimen for specimen in specimens if specimen.case.name not in errors]
+    if len(specimens) > 2 and not use_files:
+        specimens, doubtful = upright(specimens)
+        errors |= dict.fromkeys(doubtful, AmbiguousError(UNKNOWN_POSE))
+    errors |= {one.case.name: AmbiguousError(UNKNOWN_SPACE) for one in specimens if _lacks_space(one) and one.has_pose}
+    _require_sound(errors, len(cases))
+    specimens = [specimen for specimen in specimens if specimen.case.name not in errors]
+    left_out = {name: str(error) for name, error in errors.items()}
     if not use_files:
         standard = extreme_landmarks(specimens[0].surface.dimension, protocol.paired and protocol.side)
         protocol = replace(protocol, landmarks=standard)
@@ -83,39 +108,49 @@ def open_cohort(cases: Sequence[Case], protocol: Protocol, progress: Progress = 
     return Cohort(protocol, specimens, left_out)
 
 
-def _common_names(cases: Sequence[Case]) -> tuple[str, ...]:
-    """The landmark names that most of the readable files share, as first spelled."""
-    files = []
-    for case in cases:
-        try:
-            files += [list(read_landmarks(case.landmarks))] if case.landmarks else []
-        except ShapePriorError:
-            continue  # Reported when the case is opened.
-    counts = Counter(simplified(name) for names in files for name in names)
-    spelled = {simplified(name): name for names in files[::-1] for name in names}
-    return tuple(spelled[key] for key, count in counts.items() if 2 * count > len(files))
+def _lacks_space(item: Specimen | ShapePriorError) -> bool:
+    return isinstance(item, Specimen) and item.case.space == _UNKNOWN
 
 
-def _try_open(case: Case, protocol: Protocol, names: tuple[str, ...], use_files: bool) -> Specimen | str:
+def _require_sound(errors: dict[str, ShapePriorError], n_cases: int) -> None:
+    """Where many cases do not say what the organ is, those that passed may have done so by chance."""
+    ambiguous = [name for name, error in errors.items() if isinstance(error, AmbiguousError)]
+    for name in (ambiguous or list(errors))[:1]:
+        require(len(errors) < n_cases, f"None of the {n_cases} cases can be used. {name}: {errors[name]}")
+        require(
+            len(ambiguous) <= max(n_cases / 4, 1),
+            f"{len(ambiguous)} of the {n_cases} cases are ambiguous. {name}: {errors[name]}",
+        )
+
+
+def _try_open(case: Case, protocol: Protocol, names: tuple[str, ...], use_files: bool) -> Specimen | ShapePriorError:
+    """An error is returned as a new one, since the one that was raised keeps the case's volumes alive."""
     try:
         return _open(case, protocol, names, use_files)
     except ShapePriorError as error:
-        return str(error)
+        return (AmbiguousError if isinstance(error, AmbiguousError) else ShapePriorError)(str(error))
     except FAILURES as error:
-        return f"No surface can be made of its segmentation: {described(error)}"
+        return ShapePriorError(f"No surface can be made of its segmentation: {described(error)}")
 
 
 def _open(case: Case, protocol: Protocol, names: tuple[str, ...], use_files: bool) -> Specimen:
     if case.segmentation is None:
         raise ShapePriorError("The case has no segmentation.")
-    source = read_segmentation(case.segmentation, case.label)
+    source, notes = read_organ(case.segmentation, case.label, case.space)
+    if isinstance(source, Mesh) and case.space is None and stated_space(case.segmentation) is None:
+        case = replace(case, space=space_by_evidence(case, source) or _UNKNOWN)
+        source = source.moved_to(swap_points(source.points)) if case.space == "RAS" else source
+        notes += [f"its mesh was taken to be in {case.space}, where it fits its scan or landmarks"] * (
+            case.space != _UNKNOWN
+        )
     frame = Frame.of_volume(source) if isinstance(source, Volume) else Frame.of_points(source.points, source.dimension)
     frame = frame.mirrored() if protocol.paired and case.side not in (None, protocol.side) else frame
     if isinstance(source, Volume):
-        (surface, notes), spacing_mm = surface_of_mask(source, frame), _mean_spacing(source)
+        (surface, mended), spacing_mm = surface_of_mask(source, frame), _mean_spacing(source)
     else:
-        surface, notes = surface_of_mesh(source, frame)
+        surface, mended = surface_of_mesh(source, frame)
         spacing_mm = min(surface.edge_mm / 2, radius(surface.points) / 20)
+    notes += mended
 
     landmarks, clicks, image = extreme_points(surface), None, None
     if use_files:

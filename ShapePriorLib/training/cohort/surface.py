@@ -11,10 +11,13 @@ from ...geometry.frame import Frame
 from ...geometry.mesh import Mesh
 from ...geometry.rasterise import fill
 from ...geometry.volume import Volume
+from ...io.labelmaps import AmbiguousError
+from .holes import patched
 from .slices import between_slices, has_thick_slices
 
 # A mask is coarsened until the organ is about this many voxels across, in 2 and in 3 dimensions.
 _MOST_ACROSS = {2: 300, 3: 64}
+_LARGEST_ISLAND = 0.15  # As a share of the largest piece.
 
 
 def surface_of_mask(mask: Volume, frame: Frame) -> tuple[Mesh, list[str]]:
@@ -50,8 +53,12 @@ def surface_of_mask(mask: Volume, frame: Frame) -> tuple[Mesh, list[str]]:
 def surface_of_mesh(mesh: Mesh, frame: Frame) -> tuple[Mesh, list[str]]:
     """A RAS mesh in the frame's coordinates. A clean one keeps its vertices and their order."""
     mesh = frame.mesh_to_model(mesh)
+    if not mesh.topology.degrees.all():
+        mesh = mesh.subset(np.arange(len(mesh.cells)))
     if mesh.topology.is_manifold:
-        return _largest(mesh.outward(), [])
+        mesh, n_holes = patched(mesh)
+    if mesh.topology.is_manifold:
+        return _largest(mesh.outward(), [f"small holes in the mesh were closed ({n_holes})"] * bool(n_holes))
     surface, notes = _largest(_solid_boundary(mesh), [])
     return surface, ["the mesh is not manifold and was rebuilt from its interior", *notes]
 
@@ -81,7 +88,17 @@ def _largest(mesh: Mesh, notes: list[str]) -> tuple[Mesh, list[str]]:
     main = parts[sizes.argmax()]
     if len(main.points) < len(mesh.points):
         holes, islands = -sizes[sizes < 0].sum() / sizes.max(), sizes[sizes > 0].sum() / sizes.max() - 1
-        found = [f"holes were filled ({100 * holes:.2g}%)"] * bool(holes)
-        found += [f"islands were left out ({100 * islands:.2g}%)"] * bool(islands > 0)
+        if islands > _LARGEST_ISLAND:
+            shares = np.sort(sizes[sizes > 0])[::-1] / sizes[sizes > 0].sum()
+            raise AmbiguousError(
+                f"It is in separate pieces, of which the largest hold {_percent(shares[0])} and {_percent(shares[1])}, "
+                "and a prior is of one. Give each organ or side its own label, or join or remove the other pieces."
+            )
+        found = [f"holes were filled ({_percent(holes)})"] * bool(holes)
+        found += [f"islands were left out ({_percent(islands)})"] * bool(islands > 0)
         notes = notes + (found or ["specks were left out"])
     return main, notes
+
+
+def _percent(share: float) -> str:
+    return "under 0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.1 else f"{share:.0%}"

@@ -45,12 +45,12 @@ def correspond(
 
 
 def _register_all(template: Template, specimens: list[Specimen]) -> list[Array]:
-    return [template.register(specimen.surface.bare(), specimen.landmarks).points for specimen in specimens]
+    return [template.register(specimen.surface.bare(), specimen.guides).points for specimen in specimens]
 
 
 def share_vertices(specimens: list[Specimen]) -> list[Mesh] | None:
     """The surfaces, renumbered coarse to fine, if they have the same cells and handedness, and like landmarks."""
-    first, landmarks = specimens[0].surface, specimens[0].landmarks
+    first, landmarks = specimens[0].surface, specimens[0].guides
     cells, n_twisted = np.sort(first.cells), 0
     for specimen in specimens:
         surface = specimen.surface
@@ -59,7 +59,7 @@ def share_vertices(specimens: list[Specimen]) -> list[Mesh] | None:
         pose = align(surface.points, first.points)
         if first.moved_to(pose(surface.points)).enclosed() < 0:
             return None
-        n_twisted += length(pose(specimen.landmarks) - landmarks).mean() > 0.6 * radius(first.points)
+        n_twisted += length(pose(specimen.guides) - landmarks).mean() > 0.6 * radius(first.points)
     # Tubes that are meshed ring by ring have the same cells wherever each ring starts.
     if n_twisted > len(specimens) / 4:
         return None

@@ -7,19 +7,20 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from ...errors import require
-from ...geometry.arrays import Array, length
+from ...geometry.arrays import Array, dot, length, radius
 from ...geometry.mesh import Mesh
 from ...geometry.overlap import overlap
 from ...geometry.procrustes import generalised_procrustes
 from ...geometry.tangles import folded_cells
 from ...progress import Progress, counted, silent
 from ..cohort.failures import FAILURES, described
+from ..cohort.poses import aligned
 from ..cohort.specimens import Specimen
 from ..learn import Settings
 from ..trials import reference_mask
 from .corresponded import Corresponded, correspond
 
-_MOST_FOLDED_SHARE = 0.05
+_MOST_FOLDED_SHARE, _MOST_SLIP = 0.05, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,24 +45,34 @@ class Matches:
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """For each matched case, its mesh's Dice against its own mask and its number of folded cells."""
+    """For each matched case, its mesh's Dice against its own mask, its number of folded cells and its slip."""
 
     dice: Array
     n_folded: Array
+    slip: Array
 
-    def faults(self, n_cells: int) -> dict[int, str]:
+    def faults(self, template: Mesh) -> dict[int, str]:
         """Why a case, by its number, would harm the prior. Thin organs match less well, so the cohort sets the bar."""
-        usual = float(np.median(self.dice))
+        usual, n_cells = float(np.median(self.dice)), len(template.cells)
         least = usual - max(0.12, 8 * float(np.median(np.abs(self.dice - usual))))
         folded = {
             int(index): f"Its mesh has {self.n_folded[index]} folded cells of {n_cells}. Check its mask and landmarks."
             for index in np.flatnonzero(self.n_folded > _MOST_FOLDED_SHARE * n_cells)
         }
-        return folded | {
-            int(index): f"Its mesh matches its mask at Dice {self.dice[index]:.2f}, and most do at {usual:.2f}. "
-            "Check that the mask is one piece of the same organ."
-            for index in np.flatnonzero(self.dice < least)
+        # Only its landmarks tell a tube's two ends apart.
+        crossed = {
+            int(index): "Its mesh lies on it the wrong way round, going by its shape. Check its landmarks' names."
+            for index in np.flatnonzero((self.slip > _MOST_SLIP) & (not len(template.topology.rim)))
         }
+        return (
+            folded
+            | crossed
+            | {
+                int(index): f"Its mesh matches its mask at Dice {self.dice[index]:.2f}, and most do at {usual:.2f}. "
+                "Check that the mask is one piece of the same organ."
+                for index in np.flatnonzero(self.dice < least)
+            }
+        )
 
 
 def match(specimens: list[Specimen], settings: Settings, progress: Progress = silent) -> Matches:
@@ -79,7 +90,23 @@ def match(specimens: list[Specimen], settings: Settings, progress: Progress = si
 def measure(cases: list[Corresponded], progress: Progress = silent) -> Agreement:
     jobs = Parallel(return_as="generator")(delayed(_dice)(case) for case in cases)
     dice = list(counted(jobs, len(cases), "Checking the matches", progress))
-    return Agreement(np.array(dice), np.array([np.count_nonzero(folded_cells(case.mesh)) for case in cases]))
+    n_folded = [np.count_nonzero(folded_cells(case.mesh)) for case in cases]
+    return Agreement(np.array(dice), np.array(n_folded), slips([case.mesh for case in cases]))
+
+
+def slips(meshes: list[Mesh]) -> Array:
+    """How far each mesh's vertices lie along its surface from where the cohort has them, in the organ's radii.
+
+    The meshes are aligned by their shapes for this, which no wrong correspondence can hide from as it can from Dice.
+    """
+    poses = generalised_procrustes(np.array([mesh.points for mesh in meshes]))
+    meshes = [mesh.moved_to(pose(mesh.points)) for pose, mesh in zip(poses, meshes, strict=True)]
+    meshes = aligned(meshes) if len(meshes) > 2 else meshes
+    shapes = np.array([mesh.points / radius(mesh.points) for mesh in meshes])
+    usual = np.median(shapes, axis=0)
+    offsets = shapes - usual / radius(usual)
+    heights = dot(offsets, np.array([mesh.normals for mesh in meshes]))
+    return np.sqrt(np.mean(dot(offsets, offsets) - heights**2, axis=1).clip(0))
 
 
 def outlier_scores(cases: list[Corresponded], usable: Array) -> Array:

@@ -21,7 +21,7 @@ def labels(scan):
 
 @pytest.mark.parametrize(
     ("label", "values"),
-    [(None, [1, 2, 3]), ("2", [2]), ("2.0", [2]), ("1, 3", [1, 3]), ("1+3", [1, 3]), ("2-3", [2, 3])],
+    [("All", [1, 2, 3]), ("2", [2]), ("2.0", [2]), ("1, 3", [1, 3]), ("1+3", [1, 3]), ("2-3", [2, 3])],
 )
 @pytest.mark.parametrize("scale", [1, 0.99999])
 def test_a_labelmap_is_picked_by_value(labels, tmp_path, label, values, scale):

@@ -83,12 +83,12 @@ def test_a_withheld_shape_is_not_stored_even_when_earlier_work_is_reused(bare, t
 
 
 def test_a_failure_of_the_geometry_costs_only_its_case(bare, monkeypatch):
-    real = specimens.read_segmentation
+    real = specimens.read_organ
 
-    def reading(path, label):
-        return np.linalg.inv(np.zeros((2, 2))) if path == bare[2].segmentation else real(path, label)
+    def reading(path, *choices):
+        return np.linalg.inv(np.zeros((2, 2))) if path == bare[2].segmentation else real(path, *choices)
 
-    monkeypatch.setattr(specimens, "read_segmentation", reading)
+    monkeypatch.setattr(specimens, "read_organ", reading)
     assert [case.name for case in check_cases(bare, settings=SMALL).with_status(LEFT_OUT)] == [bare[2].name]
 
 
