@@ -99,7 +99,7 @@ class Training(unittest.TestCase):
         cases = self.panel.cases
         for path in (self.folder / "labels").iterdir():
             mask = read_volume(path)
-            mask.array[:, :27] *= 2
+            mask.array[1:5, 1:5, 1:5] = 2
             write_volume(mask, path)
         self.user.choose(self.folder, "bean")
         press(self.panel.quality.check)
