@@ -49,10 +49,18 @@ def misfits(specimens: list["Specimen"], names: tuple[str, ...]) -> dict[str, st
     gaps = np.array([distances(specimen.surface, specimen.landmarks) for specimen in alike])
     usual = np.median(gaps, axis=0)
     limits = usual + 8 * np.median(np.abs(gaps - usual), axis=0) + 0.25 * np.median(sizes)
-    for specimen, ratio, gap in zip(alike, sizes / np.median(sizes), gaps, strict=True):
-        if not 1 / 3 < ratio < 3:
+    for specimen, ratio, is_apart, gap in zip(alike, sizes / np.median(sizes), _apart(sizes), gaps, strict=True):
+        if is_apart and not 1 / 3 < ratio < 3:
             reasons[specimen.case.name] = f"It is {ratio:.2g} times the usual size. Check its spacing and its label."
         elif names and (gap > limits).any():
             worst = int((gap - limits).argmax())
             reasons[specimen.case.name] = f"Its landmark {names[worst]!r} is {gap[worst]:.0f} mm from the surface."
     return reasons
+
+
+def _apart(sizes: Array) -> Array:
+    """Which sizes a doubling separates from the median. Organs that grow, as a fetus's do, come in every size."""
+    ordered = np.sort(sizes)
+    breaks = ordered[1:][ordered[1:] > 2 * ordered[:-1]]
+    groups = np.searchsorted(breaks, sizes, side="right")
+    return np.asarray(groups != np.searchsorted(breaks, np.median(sizes), side="right"))

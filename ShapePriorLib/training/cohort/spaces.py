@@ -13,7 +13,7 @@ from ...io.volumes import read_volume
 
 UNKNOWN_SPACE = (
     "Its mesh does not say whether it is in RAS or in LPS, and no scan or landmark file tells. Give --space, or a "
-    "'mesh_space' column: LPS for meshes from Slicer or ITK, RAS for most that were made from NIfTI files."
+    "table with a 'mesh_space' column: LPS for meshes from Slicer or ITK, RAS for most that were made from NIfTI files."
 )
 
 

@@ -79,6 +79,14 @@ def test_a_prior_of_one_side_keeps_it_and_takes_no_case_of_the_other():
         sides_from_names([*lefts, Case("p9_right", "9")], replace(BEAN, side="left"))
 
 
+def test_a_size_is_wrong_only_if_no_other_cases_lead_up_to_it(tmp_path):
+    scales = (0.3, 0.5, 0.8, 1, 1.1, 1.2, 10)
+    for scale in scales:
+        write_mesh(FIVE[0].mesh.moved_to(FIVE[0].mesh.points * scale), tmp_path / f"{scale}.vtp")
+    cases = [Case(str(scale), str(scale), tmp_path / f"{scale}.vtp") for scale in scales]
+    assert list(open_cohort(cases, BEAN).left_out) == ["10"]
+
+
 def with_second_piece(mask, value=1):
     return replace(mask, array=np.concatenate([mask.array, value * mask.array]))
 
