@@ -6,7 +6,10 @@ import numpy as np
 
 from .coordinates import Node
 
-_LEAST_DISTANCE, _N_TRIED = 70, 24
+# Those of the points, which must show against an outline.
+AGREES, DISAGREES, CORRECTION = (0.35, 0.85, 1.0), (1.0, 0.25, 0.2), (1.0, 0.45, 0.95)
+
+_LEAST_DISTANCE, _N_TRIED = 80, 24
 _GOLDEN_TURN = 0.381966
 
 
@@ -20,7 +23,8 @@ def own_colour(usual: tuple[int, int, int], segmentation_node: Node | None, segm
     hue, saturation, value = colorsys.rgb_to_hsv(*np.divide(usual, 255))
     turned = [((hue + turn * _GOLDEN_TURN) % 1, max(saturation, 0.5), max(value, 0.8)) for turn in range(1, _N_TRIED)]
     choices = np.array([usual, *(np.multiply(colorsys.hsv_to_rgb(*one), 255) for one in turned)])
-    distances = np.linalg.norm(choices[:, None] - list(taken.values()), axis=2).min(axis=1)
+    avoided = [*taken.values(), *np.multiply([AGREES, DISAGREES, CORRECTION], 255)]
+    distances = np.linalg.norm(choices[:, None] - avoided, axis=2).min(axis=1)
     best = choices[np.minimum(distances, _LEAST_DISTANCE).argmax()]
     red, green, blue = np.rint(taken.get(segment_id, best)).astype(int).tolist()
     return red, green, blue

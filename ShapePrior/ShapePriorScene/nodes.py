@@ -6,7 +6,7 @@ import slicer
 from ShapePriorLib.geometry.arrays import Array
 
 from . import points as point_lists
-from .colours import own_colour
+from .colours import AGREES, CORRECTION, DISAGREES, own_colour
 from .coordinates import Node, Scene, map_points, place_beside
 from .models import add_model, show_mesh
 from .step import Points, Step
@@ -14,7 +14,6 @@ from .step import Points, Step
 VOLUME, LANDMARKS, CORRECTIONS, OUTLINE, SEGMENTATION = "Volume", "Landmarks", "Corrections", "Outline", "Segmentation"
 OTHER_OUTLINE, UNCERTAINTY = "OtherOutline", "Uncertainty"
 
-_AGREES, _DISAGREES, _CORRECTION = (0.35, 0.85, 1.0), (1.0, 0.25, 0.2), (1.0, 0.45, 0.95)
 _WAITING = (215, 215, 215)
 
 
@@ -132,8 +131,8 @@ class WorkNodes:
         node.CreateDefaultDisplayNodes()
         display = node.GetDisplayNode()
         # Slicer has two colours for a list, for its selected points and for the others.
-        display.SetSelectedColor(*(_AGREES if role == LANDMARKS else _CORRECTION))
-        display.SetColor(*_DISAGREES)
+        display.SetSelectedColor(*(AGREES if role == LANDMARKS else CORRECTION))
+        display.SetColor(*DISAGREES)
         display.SetPointLabelsVisibility(role == LANDMARKS)
         display.SetGlyphScale(2.4 if role == LANDMARKS else 1.8)
         display.SetTextScale(2.8)

@@ -13,6 +13,7 @@ import ShapePriorLib as sp
 from ShapePriorLib.demo import DEMO_IMAGE, demo_landmarks
 from ShapePriorLib.geometry.arrays import apply_affine, length
 from ShapePriorLib.io.meshes import read_mesh
+from ShapePriorScene.guidance import expected_landmark
 from ShapePriorScene.nodes import CORRECTIONS, LANDMARKS, OUTLINE
 
 from .user import (
@@ -87,7 +88,7 @@ class Flow(DemoCase):
         self.assertFalse(section.jump.enabled)
         self.user.place({names[0]: self.left[names[0]]})
         press(section.jump)
-        self.assertAlmostEqual(red.GetSliceOffset(), self.left[names[1]][2], delta=10)
+        self.assertAlmostEqual(red.GetSliceOffset(), expected_landmark(self.session.step, names[1])[2], delta=0.5)
         slice_index = apply_affine(self.session.step.scan.volume.ras_to_ijk, np.array([0, 0, red.GetSliceOffset()]))[2]
         self.assertAlmostEqual(slice_index, round(slice_index))
         self.user.place({names[1]: self.left[names[1]]})
@@ -115,15 +116,16 @@ class Flow(DemoCase):
 
         def watch(*_: object) -> None:
             pause(0.01)
-            seen.append(self.outline().tobytes())
+            seen.append(self.outline()[:, 1].min())
 
         tag = landmarks.AddObserver(landmarks.PointModifiedEvent, watch, -1.0)
         self.user.drag(start, start + np.array([0, -4, 0]))
         landmarks.RemoveObserver(tag)
         after = self.outline()
         self.assertGreaterEqual(len(set(seen)), 4)
+        self.assertLess(seen[-1], seen[0] - 1)
         self.assertTrue(self.session.step.fit.finished)
-        self.assertLess(after[:, 1].min(), before[:, 1].min() - 1)
+        self.assertLess(after[:, 1].min(), before[:, 1].min())
         type_key(qt.Qt.Key_Z, qt.Qt.ControlModifier)
         np.testing.assert_allclose(self.outline(), before)
         np.testing.assert_allclose(slicer.util.arrayFromMarkupsControlPoints(landmarks)[1], start)

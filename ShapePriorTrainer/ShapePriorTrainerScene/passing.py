@@ -30,9 +30,11 @@ class Passing:
     def remove(self, roles: Iterable[str]) -> None:
         for role in roles:
             if (node := self._nodes.pop(role, None)) is not None and node.GetScene():
-                # A legend refers to the display node before it, so it goes first.
-                for part in [*reversed(_displays(node)), node]:
-                    self.scene.RemoveNode(part)
+                # A legend refers to the main display node, and Slicer's data tree logs an error for a node without one.
+                displays = _displays(node)
+                for part in [*displays[1:], node, *displays[:1]]:
+                    if part.GetScene():
+                        self.scene.RemoveNode(part)
 
     def clear(self) -> None:
         self.remove(list(self._nodes))

@@ -146,6 +146,24 @@ def test_painting_is_lost_only_when_the_user_says_so(refined, brain, left, keep_
     assert (segment.edits(again.session.step.scan) is not None) == keep_edits
 
 
+def test_replacing_a_segment_that_shares_a_layer_takes_no_voxel_from_its_neighbour(refined, brain):
+    first = accept(refined)
+    refined.place(demo_landmarks("right"))
+    second = accept(refined)
+    before, segmentation = voxels(second), first.node.GetSegmentation()
+    segmentation.CollapseBinaryLabelmaps(False)
+    assert segmentation.GetNumberOfLayers() == 1
+    actions.open_segment(refined.session, first)
+    refined.place(demo_landmarks("right"))
+    outline = refined.session.step.fit.mask().array > 0
+    accept(refined)
+    np.testing.assert_array_equal(mask_of(voxels(first), brain), outline)
+    np.testing.assert_array_equal(voxels(second), before)
+    assert segmentation.GetSegmentIDs() == (first.segment_id, second.segment_id)
+    assert first.segment.GetRepresentation("Binary labelmap").GetPointData().GetArray("ImageScalars")
+    assert first.segment.GetRepresentation("Closed surface").GetBounds()[0] > 0
+
+
 def test_work_in_hand_waits_while_a_segment_is_open(refined):
     first = accept(refined)
     refined.place(demo_landmarks("right"))
