@@ -19,7 +19,7 @@ from .correcting import CorrectingSection
 from .inputs import VOLUME_TYPES, InputsSection
 from .landmarks import LandmarksSection
 from .more import MoreSection
-from .widgets import scrolling
+from .widgets import finish_layout, scrolling
 
 
 class Panel:
@@ -95,6 +95,7 @@ class Panel:
         step = self.session.step
         for section in self._sections:
             section.refresh()
+        finish_layout(self.inputs.box)
         self._point_out_next(step)
         self._last_source = step.source or self._last_source
         if not step.points.matches(self._last_step.points):

@@ -123,6 +123,17 @@ def scrolling(widgets: Sequence[Any]) -> Any:
     return area
 
 
+def finish_layout(widget: Any) -> None:
+    """Make room now for what has just appeared in a widget.
+
+    Qt passes the need for room up by one parent in each turn of the event loop, and meanwhile draws controls over
+    each other.
+    """
+    while widget is not None:
+        qt.QCoreApplication.sendPostedEvents(None, qt.QEvent.LayoutRequest)
+        widget = widget.parentWidget()
+
+
 def ask(question: str, answers: Sequence[str]) -> int | None:
     """The index of the user's answer. Enter and Escape both cancel, which gives None."""
     box = qt.QMessageBox(

@@ -6,7 +6,7 @@ import qt
 from slicer.i18n import tr as _
 
 from ShapePriorLib.io.prior_file import shipped_priors
-from ShapePriorPanel.widgets import PLAIN, Notice
+from ShapePriorPanel.widgets import PLAIN, Notice, finish_layout
 from ShapePriorScene.coordinates import Scene
 from ShapePriorTrainerScene.bench import Bench
 
@@ -66,6 +66,7 @@ class Panel:
         if has_review and not self._had_review and self.bench.run is not None:
             self.cases.box.collapsed = True  # Makes room for the quality table.
         self._had_review = has_review
+        finish_layout(self.cases.box)
 
     def _add_tab(self, title: str, widgets: list[Any]) -> None:
         page = qt.QWidget()

@@ -2,6 +2,7 @@
 
 import tempfile
 import unittest
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -43,9 +44,7 @@ class Training(unittest.TestCase):
         assert self.bench.step.excluded == {"case4_seg"}
 
         pick(panel.landmarks.kind, "My own, placed on the mean shape")
-        for size in (1920, 1080), (1440, 820):
-            with window_of(*size):
-                assert overlapping_controls(panel.widget) == [], size
+        assert overlapping_controls(panel.widget) == []
         press(panel.running.train)
         assert "at least three" in panel.running.error.label.text
         press(panel.landmarks.place)
@@ -95,12 +94,22 @@ class Training(unittest.TestCase):
         assert "scikit-learn" in questions[0]
         assert self.bench.run is None and not self.panel.running.process.id
 
+    def test_controls_do_not_overlap_even_for_a_moment_when_more_appear(self) -> None:
+        for size in (1920, 1080), (1440, 820):
+            with window_of(*size):
+                pick(self.panel.landmarks.kind, "Extreme points")
+                self.panel.landmarks.kind.activated(1)
+                assert overlapping_controls(self.panel.widget) == [], size
+                assert self.panel.landmarks.box.height >= self.panel.landmarks.box.minimumSizeHint.height()
+        pick(self.panel.landmarks.kind, "Extreme points")
+
     def test_masks_of_several_labels_lead_to_the_label_field(self) -> None:
         cases = self.panel.cases
         for path in (self.folder / "labels").iterdir():
             mask = read_volume(path)
-            mask.array[1:5, 1:5, 1:5] = 2
-            write_volume(mask, path)
+            labels = mask.array.copy()
+            labels[1:5, 1:5, 1:5] = 2
+            write_volume(replace(mask, array=labels), path)
         self.user.choose(self.folder, "bean")
         press(self.panel.quality.check)
         cases.box.collapsed = True
