@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -73,8 +74,8 @@ class AcceptedSection(Section):
         session, step = self.session, self.session.step
         listed = {one: one for one in self.segments}
         self.segments = accepted_on(step.scan)
-        for index, node in enumerate(dict.fromkeys(one.node for one in self.segments)):
-            self.observers.watch(str(index), node, _EVENTS, self._on_stale)
+        for index, (one, _earlier) in enumerate(zip_longest(self.segments, listed)):
+            self.observers.watch(str(index), one.node if one else None, _EVENTS, self._on_stale)
         placement = step.scan.placement() if step.scan else ()
         versions = [(one.version(), placement) for one in self.segments]
         if (state := (versions, self._selected_id)) != self.state:

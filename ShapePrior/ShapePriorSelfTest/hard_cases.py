@@ -10,6 +10,7 @@ import slicer
 import ShapePriorLib as sp
 from ShapePriorLib.geometry.arrays import apply_affine
 from ShapePriorLib.geometry.rasterise import rasterise
+from ShapePriorScene import actions
 from ShapePriorScene.coordinates import to_matrix
 from ShapePriorScene.nodes import LANDMARKS, OUTLINE, VOLUME
 from ShapePriorScene.scan import Scan
@@ -99,6 +100,7 @@ class HardCases(DemoCase):
         self.addCleanup(self.panel.inputs.open_prior, "hippocampus")
         self.assertIn(_MARKUP, self.panel.inputs.card.text)
         self.assertEqual(self.panel.inputs.card.textFormat, qt.Qt.PlainText)
+        actions.choose_method(self.session, "tps")  # Earlier releases offered every method.
         self.user.place(self.left)
         before = self.outline()
         self.assertTrue(slicer.util.saveScene(str(self.folder / "work.mrb")))
@@ -113,6 +115,7 @@ class HardCases(DemoCase):
         self.assertIn("not the prior", self.panel.inputs.open_prior("liver", must_resume=True))
         self.assertEqual(self.panel.inputs.open_prior(str(elsewhere), must_resume=True), "")
         self.assertTrue(self.session.step.fit.finished)
+        self.assertEqual(self.panel.more.method.currentText, "Thin-plate spline")
         np.testing.assert_allclose(self.outline(), before, atol=1e-3)
         self.user.accept()
 

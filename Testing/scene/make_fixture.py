@@ -1,4 +1,4 @@
-"""Writes the saved scene of format version 1, and the small synthetic prior that it was made with.
+"""Writes the saved scene of the present format version, and the small synthetic prior that it was made with.
 
     PYTHONPATH=.:ShapePrior:Testing python -m scene.make_fixture
 
@@ -20,6 +20,7 @@ from ShapePriorLib.training.cohort.specimens import open_cohort
 from ShapePriorLib.training.correspondence.corresponded import correspond
 from ShapePriorLib.training.learn import Settings, learn_prior
 from ShapePriorScene import actions, results
+from ShapePriorScene.saved import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "format-1"
 SCENE, PRIOR = "work.mrb", "bean.shapeprior"
@@ -35,10 +36,11 @@ def small_prior():
 
 def main():
     """One organ, refined, corrected, accepted and brought back by Undo, in a volume under a transform."""
-    FOLDER.mkdir(exist_ok=True)
-    sp.save_prior(small_prior(), FOLDER / PRIOR)
+    folder = FOLDER.with_name(f"format-{FORMAT_VERSION}")
+    folder.mkdir()
+    sp.save_prior(small_prior(), folder / PRIOR)
     case, stage = phantom(100), Stage()
-    stage.begin(replace(case.volume, array=case.volume.array.astype(np.uint8)), str(FOLDER / PRIOR))
+    stage.begin(replace(case.volume, array=case.volume.array.astype(np.uint8)), str(folder / PRIOR))
     stage.session.apply(lambda step: replace(step, source=PRIOR))  # No path of this machine goes into the file.
     actions.choose_side(stage.session, "left")
     actions.skip_landmark(stage.session, "bottom")
@@ -48,7 +50,7 @@ def main():
     stage.volume.SetAndObserveTransformNodeID(stage.add_transform(affine((0, 10, 20), (5, 6, 7))).GetID())
     results.accept(stage.session)
     stage.session.undo()
-    assert stage.scene.WriteToMRB(str(FOLDER / SCENE))
+    assert stage.scene.WriteToMRB(str(folder / SCENE))
 
 
 if __name__ == "__main__":
