@@ -18,6 +18,7 @@ COMMANDS: list[str] = [
     "demo",
     "segment",
     "batch",
+    "analyse",
     "train",
     "evaluate",
     "inspect",

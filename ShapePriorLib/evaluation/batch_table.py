@@ -1,5 +1,6 @@
 """A batch's table, which is made from what its folder holds at the time, and never from a run's memory."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -98,6 +99,13 @@ def write_outcomes(outcomes: Sequence[Outcome], n_modes: int, table: Path, draft
         write_together({table: partial(shutil.copyfile, draft), ledger.path: saved.save})
     else:
         table.unlink(missing_ok=True)
+
+
+def is_batch_column(heading: str) -> bool:
+    """Whether the batch fills this column of its table, and does not copy it from the cohort."""
+    name = heading.casefold()
+    sizes = [f"{prefix}{column.casefold()}" for column in _SIZE_COLUMNS.values() for prefix in ("", "unsupported_")]
+    return name in ("status", "message", *sizes, *_FACT_COLUMNS) or bool(re.fullmatch(r"mode_\d+", name))
 
 
 def _size_facts(size: Size) -> dict[str, Any]:

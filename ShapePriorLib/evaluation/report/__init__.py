@@ -1,1 +1,1 @@
-"""A prior as one web page: its model card, pictures of its shapes, and its curves."""
+"""Web pages that need no other file: one for a prior, and one for a shape analysis."""

@@ -3,11 +3,11 @@
 import base64
 import html
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from PIL import Image
 
-_EMPTY_ELEMENTS = ("img", "meta")
+_EMPTY_ELEMENTS = ("img", "input", "meta")
 
 
 class Markup(str):
@@ -34,3 +34,13 @@ def figure(picture: Image.Image, caption: str, description: str) -> Markup:
 def table(rows: Iterable[tuple[str, object]]) -> Markup:
     """Labelled values, without those that are empty."""
     return tag("table", *(tag("tr", tag("th", key, scope="row"), tag("td", value)) for key, value in rows if value))
+
+
+def listing(headings: Sequence[str], rows: Iterable[Markup]) -> Markup:
+    """A table of `tr` rows, which scrolls sideways if it is too wide."""
+    head = tag("tr", *(tag("th", heading, scope="col") for heading in headings))
+    return tag("div", tag("table", head, *rows), class_="listing")
+
+
+def grid(figures: Iterable[Markup], size: str) -> Markup:
+    return tag("div", *figures, class_=f"grid {size}")

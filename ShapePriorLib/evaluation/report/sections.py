@@ -6,15 +6,14 @@ from ...geometry.arrays import Array, dot
 from ...prior import Prior
 from ...shape import quality
 from ...shape.atlas import Atlas
+from .colours import DIVERGING, RISING, colours_of, legend
 from .drawing import Camera, broadest_cameras, cameras_for, draw_mesh
-from .markup import Markup, figure, table, tag
+from .markup import Markup, figure, grid, table, tag
 from .plots import plot
 
 N_MODES, N_SAMPLES = 5, 12
 _LARGE_PIXELS, _SMALL_PIXELS = 320, 220
 _DEVIATIONS = {3: (-2, 0, 2), 2: (-3, -2, -1, 1, 2, 3)}
-_RISING = ((250, 245, 190), (250, 150, 70), (190, 45, 95), (80, 25, 120))
-_DIVERGING = ((35, 100, 200), (235, 235, 235), (205, 45, 40))
 
 
 def mean_shape(prior: Prior) -> list[Markup]:
@@ -25,7 +24,7 @@ def mean_shape(prior: Prior) -> list[Markup]:
     return [
         tag("h2", "Mean shape and landmarks"),
         tag("p", f"Each picture is {cameras[0].field_mm:.0f} mm wide.", _if_3d(atlas, " Pale landmarks lie behind.")),
-        _grid([figure(p, one.title, "The mean shape") for p, one in zip(pictures, cameras, strict=True)], "large"),
+        grid([figure(p, one.title, "The mean shape") for p, one in zip(pictures, cameras, strict=True)], "large"),
         table(rows),
     ]
 
@@ -33,7 +32,7 @@ def mean_shape(prior: Prior) -> list[Markup]:
 def variability(atlas: Atlas) -> list[Markup]:
     spread_mm = atlas.model.spread_mm[: atlas.n_vertices]
     low, high = float(spread_mm.min()), float(spread_mm.max())
-    colours = _colours(spread_mm, low, high, _RISING)
+    colours = colours_of(spread_mm, low, high, RISING)
     figures = [
         figure(draw_mesh(atlas.mean_mesh, colours, camera, _LARGE_PIXELS), camera.title, "Variability")
         for camera in cameras_for(atlas.mean, 1.2)
@@ -41,8 +40,8 @@ def variability(atlas: Atlas) -> list[Markup]:
     return [
         tag("h2", "Variability"),
         tag("p", "The root mean square distance of each point from its mean position, over the aligned shapes."),
-        _legend(f"{low:.2g} mm", f"{high:.2g} mm", _RISING),
-        _grid(figures, "large"),
+        legend(f"{low:.2g} mm", f"{high:.2g} mm", RISING),
+        grid(figures, "large"),
     ]
 
 
@@ -58,13 +57,13 @@ def modes(atlas: Atlas) -> list[Markup]:
         figures = []
         for camera in cameras:
             for step in _DEVIATIONS[atlas.dimension]:
-                colours = _colours(step * outward_mm, -most_mm, most_mm, _DIVERGING)
+                colours = colours_of(step * outward_mm, -most_mm, most_mm, DIVERGING)
                 picture = draw_mesh(atlas.mesh_of(model.mean + step * mode), colours, camera, _SMALL_PIXELS, ghost=mean)
                 caption = ", ".join(filter(None, [f"{step:+} SD" if step else "Mean", camera.title.lower()]))
                 figures.append(figure(picture, caption, f"Mode {number}"))
         share = model.variances[number - 1] / model.variances.sum()
-        legend = _legend(f"{most_mm:.2g} mm inward", f"{most_mm:.2g} mm outward", _DIVERGING)
-        parts += [tag("h3", f"Mode {number}: {share:.0%} of the variance"), legend, _grid(figures, "small")]
+        key = legend(f"{most_mm:.2g} mm inward", f"{most_mm:.2g} mm outward", DIVERGING)
+        parts += [tag("h3", f"Mode {number}: {share:.0%} of the variance"), key, grid(figures, "small")]
     return parts
 
 
@@ -76,7 +75,7 @@ def samples(prior: Prior) -> list[Markup]:
     return [
         tag("h2", "Random samples"),
         tag("p", f"Drawn from the global PCA{_if_3d(atlas, ', seen ' + camera.title.lower())}. None is a real case."),
-        _grid([figure(picture, "", f"Sample {n}") for n, picture in enumerate(pictures, 1)], "small"),
+        grid([figure(picture, "", f"Sample {n}") for n, picture in enumerate(pictures, 1)], "small"),
     ]
 
 
@@ -92,7 +91,7 @@ def curves(atlas: Atlas) -> list[Markup]:
     return [
         tag("h2", "Quality of the shape model"),
         tag("p", "Distances are root mean squares over corresponding points, so sliding along the surface counts."),
-        _grid(plots, "large"),
+        grid(plots, "large"),
     ]
 
 
@@ -103,20 +102,6 @@ def _broadest(atlas: Atlas) -> list[Camera]:
 
 def _plain(prior: Prior) -> Array:
     return np.tile(np.array(prior.protocol.colour, float), (prior.atlas.n_vertices, 1))
-
-
-def _colours(values: Array, low: float, high: float, stops: tuple[tuple[int, int, int], ...]) -> Array:
-    places = np.linspace(low, max(high, low + 1e-9), len(stops))
-    return np.column_stack([np.interp(values, places, channel) for channel in np.transpose(stops)])
-
-
-def _legend(low: str, high: str, stops: tuple[tuple[int, int, int], ...]) -> Markup:
-    gradient = ", ".join(f"rgb{stop}" for stop in stops)
-    return tag("p", low, tag("span", style=f"background: linear-gradient(90deg, {gradient})"), high, class_="legend")
-
-
-def _grid(figures: list[Markup], size: str) -> Markup:
-    return tag("div", *figures, class_=f"grid {size}")
 
 
 def _if_3d(atlas: Atlas, text: str) -> str:

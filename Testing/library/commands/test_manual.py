@@ -34,7 +34,9 @@ def test_every_message_under_troubleshooting_is_in_the_source():
     assert [quote for quote, pattern in patterns.items() if not re.search(pattern, source)] == []
 
 
-@pytest.mark.parametrize(("command", "name"), [("segment", "command-line.md"), ("batch", "studies.md")])
+@pytest.mark.parametrize(
+    ("command", "name"), [("segment", "command-line.md"), ("batch", "studies.md"), ("analyse", "analysis.md")]
+)
 def test_every_option_is_in_the_manual(capsys, command, name):
     with pytest.raises(SystemExit):
         build_parser().parse_args([command, "--help"])
