@@ -88,7 +88,9 @@ class Flow(DemoCase):
         self.assertFalse(section.jump.enabled)
         self.user.place({names[0]: self.left[names[0]]})
         press(section.jump)
-        self.assertAlmostEqual(red.GetSliceOffset(), expected_landmark(self.session.step, names[1])[2], delta=0.5)
+        expected = expected_landmark(self.session.step, names[1])
+        assert expected is not None
+        self.assertAlmostEqual(red.GetSliceOffset(), expected[2], delta=0.5)
         slice_index = apply_affine(self.session.step.scan.volume.ras_to_ijk, np.array([0, 0, red.GetSliceOffset()]))[2]
         self.assertAlmostEqual(slice_index, round(slice_index))
         self.user.place({names[1]: self.left[names[1]]})
