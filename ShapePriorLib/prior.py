@@ -1,7 +1,9 @@
 """A prior: everything learned about one anatomy."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from .boundary.features import Layout, regions_of
 from .boundary.model import BoundaryModel
 from .detection.detector import Detector
 from .errors import require
@@ -72,14 +74,13 @@ class ModelCard:
 class Prior:
     """Corresponded shapes and their statistics, with a boundary model and a detector where the cohort had images.
 
-    `band_scale` widens the predicted error of a refined surface to a band that held 90% of it in cross-validation.
+    A prior without a boundary model is refined by the general one.
     """
 
     protocol: Protocol
     card: ModelCard
     atlas: Atlas
     boundary: BoundaryModel | None = None
-    band_scale: float = 1.0
     detector: Detector | None = None
 
     def __post_init__(self) -> None:
@@ -88,7 +89,6 @@ class Prior:
             len(set(names)) == len(names) == self.atlas.n_landmarks,
             f"The protocol must name each of the prior's {self.atlas.n_landmarks} landmarks once.",
         )
-        require(0 < self.band_scale < 1e3, f"The uncertainty scale {self.band_scale} is out of range.")
         if self.boundary is not None:
             self.boundary.check_fits(self.atlas.mean_mesh)
         if self.detector is not None:
@@ -97,6 +97,21 @@ class Prior:
     @property
     def dimension(self) -> int:
         return self.atlas.dimension
+
+    @property
+    def is_general(self) -> bool:
+        """Whether the prior is of no anatomy: its shapes are of many organs, in any pose and of any size."""
+        return self.boundary is not None and self.boundary.organ is None
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The template as the prior's own network sees it."""
+        organ = self.boundary and self.boundary.organ
+        return Layout(self.atlas.mean_mesh, organ.regions) if organ else self.general_layout
+
+    @cached_property
+    def general_layout(self) -> Layout:
+        return Layout(self.atlas.mean_mesh, regions_of(self.atlas.topology))
 
     def __repr__(self) -> str:
         return f"<Prior {self.protocol.name!r}: {self.card.n_cases} cases, {self.atlas.n_vertices} vertices>"

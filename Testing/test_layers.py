@@ -9,8 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 # A part of the library may import those before it. A subpackage that is listed counts on its own.
-LAYERS = ["errors", "progress", "steps", "geometry", "shape", "papers.baselines", "boundary", "detection", "prior"]
-LAYERS += ["io", "fitting", "demo", "boundary.training", "training", "evaluation", "papers", "cli"]
+LAYERS = ["errors", "progress", "steps", "geometry", "shape", "boundary", "papers.baselines", "detection", "prior"]
+LAYERS += ["io", "fitting", "demo", "boundary.training", "training", "evaluation", "papers", "catalogue", "cli"]
 
 
 def layer_of(name):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.fitting.checks import check_volume
-from ShapePriorLib.fitting.correct import correct
+from ShapePriorLib.fitting.correct import require_near, revise
 from ShapePriorLib.fitting.fit import Fit
 from ShapePriorLib.fitting.initialise import initialise
 from ShapePriorLib.fitting.methods import DEFAULT_METHOD
@@ -47,14 +47,11 @@ class Points:
             _same(point, other.landmarks[name]) for name, point in self.landmarks.items()
         )
 
-    def corrections_shared_with(self, other: "Points") -> int:
-        """How many corrections, counted from the first, the two have in common."""
-        same = [_same(*pair) for pair in zip(self.corrections, other.corrections, strict=False)]
-        return [*same, False].index(False)
+    def has_corrections_of(self, other: "Points") -> bool:
+        return len(self.corrections) == len(other.corrections) and all(map(_same, self.corrections, other.corrections))
 
     def matches(self, other: "Points") -> bool:
-        same_corrections = len(self.corrections) == len(other.corrections) == self.corrections_shared_with(other)
-        return self.skipped == other.skipped and self.has_landmarks_of(other) and same_corrections
+        return self.skipped == other.skipped and self.has_landmarks_of(other) and self.has_corrections_of(other)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +62,7 @@ class Step:
     and prior that waits for its turn, such as the second side.
 
     `source` is the prior's name or path. `side` is the user's choice, if any. `problem` says why there is no fit
-    despite enough landmarks, or why a correction was left out. `before_correction` holds the fit that each
-    correction was applied to, where known.
+    despite enough landmarks, or why a correction was left out.
     """
 
     scan: Scan | None = None
@@ -80,7 +76,6 @@ class Step:
     other: "Step | None" = None
     fit: Fit | None = None
     problem: str = ""
-    before_correction: Mapping[int, Fit] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -92,7 +87,7 @@ class Step:
 
     def refitted(self, with_corrections: bool = True) -> "Step":
         """The step with a fresh fit to its landmarks."""
-        blank = replace(self, fit=None, problem="", before_correction={})
+        blank = replace(self, fit=None, problem="")
         if self.scan is None or self.prior is None:
             return blank
         try:
@@ -102,19 +97,14 @@ class Step:
             fit = initialise(self.points.landmarks, self.prior, self.scan.volume, self.method, self.side)
         except ShapePriorError as error:
             return replace(blank, problem=str(error))
-        return blank._corrected(fit, 0) if with_corrections else replace(blank, fit=fit)
+        return blank._corrected(fit) if with_corrections else replace(blank, fit=fit)
 
     def with_points(self, points: Points, quick: bool = False) -> "Step":
         """The step after the user has edited points. `quick` serves a landmark's drag, and leaves corrections out."""
         edited = replace(self, points=points)
         if self.fit is None or not points.has_landmarks_of(self.points):
             return edited.refitted(with_corrections=not quick)
-        kept = points.corrections_shared_with(self.points)
-        if kept == len(self.points.corrections):
-            return edited._corrected(self.fit, kept)
-        if kept in self.before_correction:
-            return edited._corrected(self.before_correction[kept], kept)
-        return edited.refitted()
+        return edited if points.has_corrections_of(self.points) else edited._corrected(self.fit)
 
     def with_side(self, side: str | None) -> "Step":
         """The step with the side chosen. Confirming the side that is drawn keeps its refinement."""
@@ -147,17 +137,16 @@ class Step:
         points = self.points.transformed(scan.volume.ijk_to_ras @ self.scan.volume.ras_to_ijk)
         return replace(self, scan=scan, points=points, other=self.other and self.other.on_present_scan()).refitted()
 
-    def _corrected(self, fit: Fit, first: int) -> "Step":
-        before = {index: earlier for index, earlier in self.before_correction.items() if index < first}
-        taken, problem = list(self.points.corrections[:first]), ""
-        for point in self.points.corrections[first:]:
+    def _corrected(self, fit: Fit) -> "Step":
+        taken, problem = [], ""
+        for point in self.points.corrections:
             try:
-                before[len(taken)], fit = fit, correct(fit, point)
+                require_near(fit, point[None])
                 taken.append(point)
             except ShapePriorError as error:
                 problem = str(error)
-        points = replace(self.points, corrections=np.reshape(taken, (-1, 3)))
-        return replace(self, points=points, fit=fit, problem=problem, before_correction=before)
+        fit = revise(fit, taken)
+        return replace(self, points=replace(self.points, corrections=fit.corrections), fit=fit, problem=problem)
 
 
 def _same(a: Array, b: Array) -> bool:

@@ -1,20 +1,26 @@
-"""What each vertex is shown: image patches in its own frame, its place on the organ, and the nearby clicks."""
+"""What each vertex is shown: image patches in its own frame, the user's hints and, if known, its place on the organ."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.sparse.csgraph import dijkstra
 
 from ..geometry.arrays import Array, dot, radius, unit
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import align
 from ..geometry.sampling import Grid
+from ..geometry.topology import Topology
+from .hints import hint_features, n_hint_features
 from .network import Context, contexts
+from .votes import Hints
 
 N_LEVELS = 3
 _DEPTHS = np.arange(-3.0, 4.0)
 _PLACE_LEVEL = 1
+_N_BINS = 64
 
 
 @cache
@@ -31,75 +37,101 @@ def patch_offsets(dimension: int, level: int) -> Array:
     return np.array([(depth, *place) for depth in _DEPTHS for place in across])
 
 
-@dataclass(frozen=True, eq=False)
-class Viewer:
-    """Turns a mesh and an image pyramid into the network's input.
+@cache
+def _sample_depths(dimension: int) -> Array:
+    return np.concatenate([patch_offsets(dimension, level)[:, 0] for level in range(N_LEVELS)])
 
-    `spacings_mm` are the patch levels' steps. With a `window`, intensities are absolute and are scaled by its width;
-    without one they are scaled by their own spread around the mesh. Either way zero is the organ's own median.
-    """
+
+def n_samples(dimension: int) -> int:
+    return len(_sample_depths(dimension))
+
+
+def n_general_features(dimension: int) -> int:
+    """The leading features, which say nothing of any one organ or kind of scan."""
+    return 3 * n_samples(dimension) + dimension + 2 + n_hint_features(dimension)
+
+
+def n_organ_features(dimension: int, regions: Array) -> int:
+    return int(2 * dimension + 1 + regions[_PLACE_LEVEL].max() + 1)
+
+
+def regions_of(topology: Topology) -> Array:
+    """`(3, n)`: each vertex's patch among ever fewer. The leading vertices of a template are evenly spread."""
+    count, rows = topology.n_points, []
+    for n_regions in (max(count // 7, 2), min(36, count // 8 + 1), 1):
+        found = dijkstra(topology.adjacency, indices=np.arange(n_regions), min_only=True, return_predecessors=True)
+        rows.append(np.maximum(found[2], 0))
+    return np.array(rows, np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A template with its `(levels, n)` regions, and the tables that follow from them."""
 
     mean_mesh: Mesh
     regions: Array
-    spacings_mm: Array
-    window: tuple[float, float] | None
 
     @cached_property
     def contexts(self) -> list[Context]:
         return contexts(self.mean_mesh.topology, self.regions)
 
     @cached_property
-    def _places(self) -> Array:
+    def places(self) -> Array:
         labels = self.regions[_PLACE_LEVEL]
         return 2 * self.mean_mesh.topology.smooth(np.eye(labels.max() + 1, dtype=np.float32)[labels], 4)
 
     @cached_property
-    def _long_axis(self) -> Array:
-        axis = np.linalg.eigh(np.cov(self.mean_mesh.points.T))[1][:, -1]
-        return axis * np.sign(axis[np.abs(axis).argmax()])
+    def long_axis(self) -> Array:
+        return _long_axis(self.mean_mesh.points)
 
-    @property
-    def n_features(self) -> int:
-        dimension = self.mean_mesh.dimension
-        samples = sum(len(patch_offsets(dimension, level)) for level in range(N_LEVELS))
-        return int(2 * samples + self.regions[_PLACE_LEVEL].max() + 1 + 2 * dimension + 8)
 
-    def __call__(self, grids: list[Grid], mesh: Mesh, marks: Array) -> tuple[Array, Array]:
+@dataclass(frozen=True, eq=False)
+class FeatureExtractor:
+    """Turns a mesh and an image pyramid into the network's input.
+
+    `spacings_mm` are the patch levels' steps. With a `window`, intensities are absolute and are scaled by its width;
+    without one they are scaled by their own spread around the mesh. Either way zero is the organ's own median.
+    `unit_mm` is the length in the scan of one of the template's millimetres, or None for a network that knows no organ.
+    """
+
+    layout: Layout
+    spacings_mm: Array
+    window: tuple[float, float] | None
+    unit_mm: float | None
+
+    def __call__(self, grids: list[Grid], mesh: Mesh, hints: Hints) -> tuple[Array, Array]:
         """The `(n, features)` input, and each vertex's `(n, d, d)` axes: its normal, then its tangents."""
-        pose = align(self.mean_mesh.points, mesh.points)
-        normals = unit(mesh.topology.smooth(mesh.normals, 1))
-        axes = self._axes(normals, pose.rotation @ self._long_axis)
+        mean, normals = self.layout.mean_mesh, unit(mesh.topology.smooth(mesh.normals, 1))
+        if self.unit_mm is None:
+            axes, edge_mm = _axes(normals, _long_axis(mesh.points)), mesh.edge_mm
+        else:
+            pose = align(mean.points, mesh.points)
+            axes, edge_mm = _axes(normals, pose.rotation @ self.layout.long_axis), mean.edge_mm * self.unit_mm
         levels = [
             grid.patches(mesh.points, axes, spacing * patch_offsets(mesh.dimension, level))
             for level, (grid, spacing) in enumerate(zip(grids, self.spacings_mm, strict=True))
         ]
         values, brightness = self._normalised(levels)
         fine, coarse = self.spacings_mm[[0, -1]]
-        drift = np.einsum("nad,nd->na", axes, mesh.points - pose(self.mean_mesh.points))
         bend = dot(mesh.topology.average @ mesh.points - mesh.points, normals)
-        thickness = np.abs(normals @ grids[0].voxel_edges).max(axis=1)
-        geometry = np.column_stack(
-            [
-                np.tanh(drift / (0.2 * radius(self.mean_mesh.points))),
-                normals @ pose.rotation,
-                np.tanh(4 * bend / self.mean_mesh.edge_mm),
-                np.log(np.maximum(thickness / fine, 1)),
-                np.full(len(normals), brightness),
-                np.ones(len(normals)),
-                _mark_features(mesh.points, normals, marks, 1.5 * self.mean_mesh.edge_mm, 2 * fine),
-                _mark_features(mesh.points, normals, marks, 4 * self.mean_mesh.edge_mm, 2 * coarse),
-            ]
-        )
-        # Two views of each sample: how much brighter it is than the organ, and how like the organ.
+        thickness = np.abs(axes.reshape(-1, mesh.dimension) @ grids[0].voxel_edges).max(axis=1)
+        # Three views of each sample: how much brighter it is than the organ, how like it, and how likely inside it.
         likeness = 1 / (1 + values * values)
-        return np.hstack([values * np.sqrt(likeness), 2 * likeness - 1, self._places, geometry], dtype=np.float32), axes
-
-    @staticmethod
-    def _axes(normals: Array, long_axis: Array) -> Array:
-        if normals.shape[1] == 2:
-            return np.stack([normals, normals[:, ::-1] * [-1, 1]], axis=1)
-        along = unit(long_axis - normals * (normals @ long_axis)[:, None])
-        return np.stack([normals, along, np.cross(normals, along)], axis=1)
+        values *= np.sqrt(likeness)
+        columns = [
+            values,
+            2 * likeness - 1,
+            _inside_odds(values, _sample_depths(mesh.dimension)),
+            np.tanh(4 * bend / edge_mm)[:, None],
+            np.log(np.maximum(thickness / fine, 1)).reshape(normals.shape),
+            np.ones((len(normals), 1)),
+            hint_features(mesh, axes, hints, edge_mm, fine, coarse),
+        ]
+        if self.unit_mm is not None:
+            drift = np.einsum("nad,nd->na", axes, mesh.points - pose(mean.points))
+            drift = np.tanh(drift / (0.2 * radius(mean.points) * self.unit_mm))
+            columns += [drift, normals @ pose.rotation, np.full((len(normals), 1), brightness), self.layout.places]
+        return np.hstack(columns, dtype=np.float32), axes
 
     def _normalised(self, levels: list[Array]) -> tuple[Array, float]:
         middle = levels[1][:: max(len(levels[1]) // 300, 1)]
@@ -117,12 +149,22 @@ class Viewer:
         return values, brightness
 
 
-def _mark_features(points: Array, normals: Array, marks: Array, reach_mm: float, height_mm: float) -> Array:
-    """`(n, 2)`: how near a vertex is to a click, and how far outside the surface that click lies."""
-    if not len(marks):
-        return np.zeros((len(points), 2))
-    squared = dot(points, points)[:, None] - 2 * points @ marks.T + dot(marks, marks)
-    foot = squared.argmin(axis=0)
-    heights = dot(marks - points[foot], normals[foot])
-    nearness = np.exp((squared.min(axis=0) - squared) / (2 * reach_mm**2)) * (normals @ normals[foot].T > -0.3)
-    return nearness @ np.column_stack([np.full(len(marks), 2.0), 4 * np.tanh(heights / height_mm)])
+def _long_axis(points: Array) -> Array:
+    axis = np.linalg.eigh(np.cov(points.T))[1][:, -1]
+    return axis * np.sign(axis[np.abs(axis).argmax()])
+
+
+def _axes(normals: Array, long_axis: Array) -> Array:
+    if normals.shape[1] == 2:
+        return np.stack([normals, normals[:, ::-1] * [-1, 1]], axis=1)
+    along = unit(long_axis - normals * (normals @ long_axis)[:, None])
+    return np.stack([normals, along, np.cross(normals, along)], axis=1)
+
+
+def _inside_odds(values: Array, depths: Array) -> Array:
+    """For `(n, p)` values from −1 to 1: (p_in − p_out) / (p_in + p_out), by histograms of the mesh's two sides."""
+    bins = ((values + 1) * np.float32(_N_BINS / 2 - 1e-3)).astype(np.intp)
+    some = bins[:600]
+    counts = [np.bincount(some[:, side].ravel(), minlength=_N_BINS) for side in (depths < 0, depths > 0)]
+    inside, outside = gaussian_filter1d(np.array(counts, np.float32), 1.0, axis=1) + np.float32(0.02 * len(some))
+    return (1.5 * (inside - outside) / (inside + outside)).take(bins)

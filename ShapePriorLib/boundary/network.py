@@ -1,4 +1,4 @@
-"""A small residual network on a mesh: each vertex hears from its neighbours, its region and the whole organ."""
+"""A small residual network on a mesh: each vertex pools its neighbours, its region and the whole organ."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ from ..geometry.topology import Topology
 
 Operator: TypeAlias = Any  # A sparse or dense matrix.
 
-# Which context each block listens to: 0 is the ring of neighbours, the others are ever larger regions.
+# Which context each block pools: 0 is the ring of neighbours, the others are ever larger regions.
 BLOCKS = (0, 1, 2, 3, 1, 0)
 
 
@@ -36,22 +36,24 @@ def contexts(topology: Topology, regions: Array) -> list[Context]:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """`first` is `(features, h)` and `last` `(h, outputs)`; a block has `own` and `heard`, `(h, h)`, and a `bias`."""
+    """h ← relu(x·first); for each block, h ← h + relu(h·self + pool(h)·neighbour + bias); y = h·last + last_bias."""
 
     first: Array
-    own: Array
-    heard: Array
+    self_weights: Array
+    neighbour_weights: Array
     bias: Array
     last: Array
+    last_bias: Array
 
     def __post_init__(self) -> None:
         check_array("first", self.first, (None, None))
         width = self.first.shape[1]
         require(0 < width <= 512, f"A network {width} units wide is past the limit of 512.")
-        check_array("own", self.own, (len(BLOCKS), width, width))
-        check_array("heard", self.heard, self.own.shape)
+        check_array("self_weights", self.self_weights, (len(BLOCKS), width, width))
+        check_array("neighbour_weights", self.neighbour_weights, self.self_weights.shape)
         check_array("bias", self.bias, (len(BLOCKS), width))
         check_array("last", self.last, (width, None))
+        check_array("last_bias", self.last_bias, self.last.shape[1:])
 
     def __call__(self, features: Array, contexts: list[Context], tape: list[Array] | None = None) -> Array:
         """`(n, outputs)` for `(n, features)`. What back-propagation needs is appended to `tape`."""
@@ -60,12 +62,12 @@ class Network:
         for block, level in enumerate(BLOCKS):
             context = contexts[level]
             gathered = context.gather @ state
-            heard = gathered @ self.heard[block] + self.bias[block]
-            change = state @ self.own[block]
-            change += heard if context.spread is None else context.spread @ heard
+            pooled = gathered @ self.neighbour_weights[block] + self.bias[block]
+            change = state @ self.self_weights[block]
+            change += pooled if context.spread is None else context.spread @ pooled
             if tape is not None:
                 tape += [state, gathered, change > 0]
             state = np.add(np.maximum(change, 0, out=change), state, out=change)
         if tape is not None:
             tape.append(state)
-        return state @ self.last
+        return state @ self.last + self.last_bias

@@ -2,19 +2,22 @@
 
 import argparse
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import require
 from .options import Commands, add_command, add_fitting_options
 
 if TYPE_CHECKING:
     from ..fitting.fit import Fit
+    from ..geometry.volume import Volume
+    from ..prior import Prior
 
 
 def add_parser(commands: Commands) -> argparse.ArgumentParser:
-    parser = add_command(commands, "segment", "Segment one scan from three or more landmarks.")
+    parser = add_command(commands, "segment", "Segment one scan from landmarks, one click, a mask, or nothing.")
     parser.add_argument("image", type=Path, metavar="IMAGE", help="NIfTI, NRRD, MetaImage, DICOM or a picture")
     source = parser.add_mutually_exclusive_group(required=True)
     landmarks = source.add_argument(
@@ -23,8 +26,15 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
     # It stays optional, but argparse no longer takes it for absent when an option follows IMAGE.
     landmarks.nargs = None
     source.add_argument("--detect", action="store_true", help="find the landmarks in the scan")
+    source.add_argument(
+        "--at", type=float, nargs=3, metavar=("R", "A", "S"), help="one point inside the organ, in RAS mm"
+    )
+    source.add_argument("--from-mask", type=Path, metavar="MASK", help="start from this segmentation, and repair it")
+    parser.add_argument("--label", help="the values or the segment of --from-mask that are the organ")
     add_fitting_options(parser)
     parser.add_argument("--corrections", type=Path, metavar="FILE", help="points that the surface must pass through")
+    parser.add_argument("--inside", type=Path, metavar="FILE", help="points that must be inside the organ")
+    parser.add_argument("--outside", type=Path, metavar="FILE", help="points that must be outside it")
     parser.add_argument(
         "-o",
         "--output",
@@ -44,8 +54,8 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..fitting.correct import revise
     from ..fitting.saving import refusal
-    from ..fitting.segment import segment
     from ..io.atomic import Writer, write_together
     from ..io.landmarks import read_landmarks, write_landmarks
     from ..io.prior_file import load_prior
@@ -53,23 +63,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     _check_names(arguments)
     prior = load_prior(arguments.prior)
-    corrections = read_landmarks(arguments.corrections) if arguments.corrections else {}
-    landmarks = {} if arguments.detect else read_landmarks(arguments.landmarks)
-    volume = read_volume(arguments.image)
-    if arguments.detect:
-        from ..fitting.detect import detect_landmarks
-
-        landmarks = detect_landmarks(volume, prior, arguments.side)
-    fit = segment(
-        volume,
-        landmarks,
-        prior,
-        arguments.method,
-        arguments.refine,
-        arguments.side,
-        corrections,
-        arguments.image_weight,
-    )
+    points = [
+        read_landmarks(path) if path else {} for path in (arguments.corrections, arguments.inside, arguments.outside)
+    ]
+    landmarks = read_landmarks(arguments.landmarks) if arguments.landmarks else {}
+    fit = revise(_fit(arguments, read_volume(arguments.image), landmarks, prior), *points)
 
     why_not = "" if arguments.allow_unsupported else refusal(fit, "give --side", "give --allow-unsupported")
     # The overlay and the landmarks of a refused fit are still written, because they show what went wrong.
@@ -88,6 +86,34 @@ def run(arguments: argparse.Namespace) -> None:
     require(not why_not, "".join(filter(str.isprintable, why_not)))
 
 
+def _fit(arguments: argparse.Namespace, volume: "Volume", landmarks: dict[str, Any], prior: "Prior") -> "Fit":
+    from ..fitting.segment import segment
+
+    if arguments.from_mask:
+        from ..fitting.from_mask import fit_mask
+        from ..geometry.mesh import Mesh
+        from ..geometry.rasterise import rasterise
+        from ..io.segmentations import read_segmentation
+
+        given = read_segmentation(arguments.from_mask, arguments.label)
+        mask = rasterise(given, volume) if isinstance(given, Mesh) else given
+        fit = fit_mask(mask, prior, volume if arguments.refine else None, arguments.method, arguments.side)
+        return fit if arguments.refine else replace(fit, volume=volume)
+    if arguments.detect or arguments.at:
+        from ..fitting.detect import detect_landmarks
+
+        landmarks = detect_landmarks(volume, prior, arguments.side, arguments.at)
+    return segment(
+        volume,
+        landmarks,
+        prior,
+        arguments.method,
+        arguments.refine,
+        arguments.side,
+        image_weight=arguments.image_weight,
+    )
+
+
 def describe(fit: "Fit", given: Collection[str] = ()) -> str:
     """The size, and all that a user should know before believing it. `given` are the labels of the user's points."""
     from ..fitting.methods import METHODS
@@ -98,11 +124,12 @@ def describe(fit: "Fit", given: Collection[str] = ()) -> str:
     names = fit.prior.protocol.landmark_names
     missing = [name for name in names if name not in fit.landmarks]
     ignored = [label for label in given if simplified(label) not in map(simplified, names)]
+    by_place = fit.prior.is_general or len(ignored) < len(given)
     facts = {
         "Method": METHODS[fit.method].label + ("" if fit.finished else ", from the landmarks alone"),
         "Side": "in doubt: left and right fit nearly as well" if fit.side_doubtful else fit.side,
         "Landmarks": f"{len(fit.landmarks)} of {len(names)}" + (f" (without {', '.join(missing)})" if missing else ""),
-        "In order" if len(ignored) == len(given) else "Ignored": listed(ignored),
+        "Ignored" if len(given) > len(fit.landmarks) else "By place" if by_place else "In order": listed(ignored),
         "Misplaced": ", ".join(fit.outliers) or "none",
         "Verdict": str(fit.verdict),
     }
@@ -126,4 +153,8 @@ def _check_names(arguments: argparse.Namespace) -> None:
     if arguments.save_landmarks:
         require_suffix(arguments.save_landmarks, (".mrk.json", ".json"), "write landmarks to")
     outputs = [path for path in (*arguments.output, arguments.overlay, arguments.save_landmarks) if path]
-    check_outputs(outputs, [arguments.image, arguments.landmarks, arguments.corrections, prior_path(arguments.prior)])
+    require(
+        arguments.from_mask or not arguments.label, "--label chooses from the labels of --from-mask. Give that too."
+    )
+    points = arguments.landmarks, arguments.corrections, arguments.inside, arguments.outside
+    check_outputs(outputs, [arguments.image, arguments.from_mask, *points, prior_path(arguments.prior)])

@@ -109,6 +109,9 @@ def _put_in_place(attempt: Attempt, job: Job, archive: Path) -> Attempt:
         # Someone may have saved a correction while the case was being fitted.
         if attempt.files and not edited_results(ledger):
             check_outputs([job.folder / name for name in attempt.files], [getattr(case, c) for c in FILE_COLUMNS])
+            if ledger.result and ledger.result["coefficients"] != attempt.result["coefficients"]:
+                # The table that holds the earlier figures is kept, even if the masks come out the same.
+                archive.mkdir(parents=True, exist_ok=True)
             ledger = replace(ledger, key=job.key, inputs=attempt.inputs, result=attempt.result)
             ledger.replace_files({name: job.drafts / name for name in attempt.files}, archive)
         elif not attempt.files and attempt.inputs != ledger.inputs:

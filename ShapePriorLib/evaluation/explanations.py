@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..fitting.correct import correct
+from ..fitting.correct import revise
 from ..fitting.fit import Fit
 from ..fitting.initialise import initialise
 from ..fitting.refine import refine
-from ..fitting.step import N_STEPS, discounted
+from ..fitting.step import N_STEPS
 from ..geometry.arrays import Array, length
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import align
-from ..shape.shapeforest import Selection, select
+from ..shape.shapeforest import Selection, select, select_for_surface
 from ..shape.ssc import compose_landmarks, compose_mesh
 from ..steps import Steps
 
@@ -43,14 +43,17 @@ def in_atlas_frame(fit: Fit) -> Mesh:
 
 
 def forest_selection(fit: Fit) -> Selection:
-    return select(fit.prior.atlas, fit.start.screening.clicks)
+    """For the surface once the image has had its say. Before that, for the landmarks."""
+    if fit.findings is None:
+        return select(fit.prior.atlas, fit.start.screening.clicks)
+    return select_for_surface(fit.prior.atlas, fit.surface.points, _precisions(fit))
 
 
 def sparse_account(fit: Fit) -> SparseAccount:
     """SSC of the surface once the image has had its say. Before that, of every placed landmark."""
     atlas, points = fit.prior.atlas, fit.surface.points
-    if fit.errors_mm is not None:
-        found = compose_mesh(atlas, points, discounted(0.5 / (fit.errors_mm / fit.start.unit_mm) ** 2))
+    if fit.findings is not None:
+        found = compose_mesh(atlas, points, _precisions(fit))
         return SparseAccount(found.weights, length(found.errors) / fit.start.unit_mm, True)
     clicks = fit.start.placed
     found = compose_landmarks(atlas, clicks)
@@ -69,9 +72,15 @@ def by_methods(fit: Fit, methods: Sequence[str]) -> Steps[dict[str, Fit]]:
             for step in refine(other) if fit.finished else ():
                 other = step
                 yield (done + step.step / N_STEPS) / len(methods)
-            for point in fit.corrections:
-                other = correct(other, point)
-                yield (done + 1) / len(methods)
+            other = revise(other, *fit.correction_points)
         fits[method] = other
         yield (done + 1) / len(methods)
     return fits
+
+
+def _precisions(fit: Fit) -> Array:
+    """Of a refined surface's vertices, as the shape model weighs them."""
+    assert fit.findings is not None
+    atlas = fit.prior.atlas
+    variances = (fit.findings.errors_mm / fit.start.unit_mm) ** 2 + atlas.residual_mm**2
+    return min(fit.calibration.weights.n_votes / atlas.n_vertices, 1) / variances

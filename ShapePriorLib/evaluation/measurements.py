@@ -1,6 +1,5 @@
 """What cross-validation finds out about each held-out case, and its summary."""
 
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -11,14 +10,12 @@ from joblib import Parallel, delayed
 from ..errors import ShapePriorError
 from ..prior import Prior
 from ..progress import Progress, counted, silent
-from ..training.cohort.specimens import Specimen
+from ..training.scoring import Score, batches, score_folds
 from ..training.trials import Trial
-from ..training.validation import Fold, Score, band_factor, score_folds
+from ..training.validation import Fold
 from .intervals import estimate
 
 Study: TypeAlias = Callable[[Prior, Trial, str, np.random.Generator], dict[str, float]]
-
-_BATCH = 12
 
 
 @dataclass(frozen=True)
@@ -33,33 +30,17 @@ class Measurement:
 
 
 def accuracy(folds: Sequence[Fold], methods: Sequence[str], progress: Progress = silent) -> list[Measurement]:
-    """Each fold's uncertainty band is calibrated on the other folds before its coverage is measured."""
     scores = score_folds(folds, methods, progress=progress)
-    factors = {
-        (fold.number, method): band_factor([s for s in scores if s.fold != fold.number and s.method == method])
-        for fold in folds
-        for method in methods
-    }
-    return [
-        Measurement(one.case, one.subject, one.fold, one.method, _values(one, factors[one.fold, one.method]))
-        for one in scores
-    ]
+    return [Measurement(one.case, one.subject, one.fold, one.method, _values(one)) for one in scores]
 
 
 def studied(
     folds: Sequence[Fold], studies: Mapping[str, Study], methods: Sequence[str], progress: Progress = silent
 ) -> list[Measurement]:
     """Put each study's question to every held-out case that has an image."""
-    batches = [
-        (fold, imaged[start : start + _BATCH])
-        for fold in folds
-        for imaged in [[one for one in fold.held_out if one.image]]
-        for start in range(0, len(imaged), _BATCH)
-    ]
-    jobs = Parallel(return_as="generator")(
-        delayed(_study_all)(fold.number, fold.prior, cases, studies, methods) for fold, cases in batches
-    )
-    return [one for done in counted(jobs, len(batches), "Running the studies", progress) for one in done]
+    parts = batches(folds, imaged_only=True)
+    jobs = Parallel(return_as="generator")(delayed(_study_all)(part, studies, methods) for part in parts)
+    return [one for done in counted(jobs, len(parts), "Running the studies", progress) for one in done]
 
 
 def summary(measurements: Sequence[Measurement]) -> Iterator[list[str]]:
@@ -77,35 +58,30 @@ def summary(measurements: Sequence[Measurement]) -> Iterator[list[str]]:
         yield [measure, str(len(rows)), f"{found.mean:.4f}", interval, f"{values.min():.4f}", *by_fold]
 
 
-def _values(score: Score, band_factor: float) -> dict[str, float]:
+def _values(score: Score) -> dict[str, float]:
     if not score.refined:
         return {"Dice from landmarks alone, cases without an image": score.dice}
-    values = {
+    return {
         "Dice": score.dice,
         "Mean surface distance (mm)": score.distance_mm,
         "Dice from landmarks alone": score.start_dice,
         "Fit is trusted": float(score.supported),
         "A click is called misplaced": float(bool(score.outliers)),
+        "True surface within the 90% band": score.coverage,
+        "True surface within the 90% band, before refinement": score.start_coverage,
     }
-    if score.band_ratios is not None:
-        values["True surface within the 90% band"] = float(np.mean(score.band_ratios <= band_factor))
-    return values
 
 
-def _study_all(
-    fold: int, prior: Prior, specimens: list[Specimen], studies: Mapping[str, Study], methods: Sequence[str]
-) -> list[Measurement]:
+def _study_all(fold: Fold, studies: Mapping[str, Study], methods: Sequence[str]) -> list[Measurement]:
     found = []
-    for trial in (Trial.of(specimen, prior) for specimen in specimens):
+    for trial in (Trial.of(specimen, fold.prior) for specimen in fold.held_out):
         case = trial.specimen.case
         for method in methods:
             values: dict[str, float] = {}
             for name, study in studies.items():
                 try:
-                    values |= study(
-                        prior, trial, method, np.random.default_rng(zlib.crc32((name + case.name).encode()))
-                    )
+                    values |= study(fold.prior, trial, method, trial.rng(name))
                 except ShapePriorError:
                     values[f"Refused in the {name} study"] = 1.0
-            found.append(Measurement(case.name, case.subject, fold, method, values))
+            found.append(Measurement(case.name, case.subject, fold.number, method, values))
     return found

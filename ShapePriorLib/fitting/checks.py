@@ -17,7 +17,8 @@ from .naming import are_numbered, simplified
 from .start import Start
 from .verdict import shape_is_plausible
 
-_MOST_SCALE, _USUAL_SCALE = 3.0, 1.6
+# Wrong units are out by a factor of ten or more, and a newborn's organs are two fifths the length of an adult's.
+_MOST_SCALE, _USUAL_SCALE = 5.0, 1.6
 # Another order of unnamed points is believed once it is this much cheaper, in twice the log odds.
 _ORDER_MARGIN = 6.0
 
@@ -114,7 +115,8 @@ def _scale(points: Array, indices: Array, prior: Prior) -> float:
 
 def _check_scale(points: Array, indices: Array, prior: Prior) -> None:
     # A few close landmarks say little about size, so the limit is looser for them.
-    scale, limit = _scale(points, indices, prior), _MOST_SCALE if len(indices) > 3 else 2 * _MOST_SCALE
+    scale, limit = _scale(points, indices, prior), _MOST_SCALE if len(indices) > 3 else 1.5 * _MOST_SCALE
+    limit = max(limit, np.exp(5 * prior.atlas.click_model.scale_spread))
     require(
         1 / limit < scale < limit,
         f"The landmarks span {scale:.3g} times the usual size for the {prior.protocol.name} prior. Check their units, "

@@ -1,22 +1,28 @@
 """Suggesting landmarks on a whole scan."""
 
+from contextlib import suppress
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 import numpy as np
 
+from ..boundary.model import lacks_hounsfield_units
 from ..detection.candidates import Candidate, Finder, View
 from ..detection.detector import Detector
 from ..detection.lattice import Lattice, shrink
 from ..errors import ShapePriorError, require
 from ..geometry.arrays import Array, length, radius
 from ..geometry.frame import Frame
+from ..geometry.nearest import signed_distances
 from ..geometry.sampling import Grid
 from ..geometry.volume import Volume
 from ..prior import Prior
 from ..steps import Steps, finish, spanning
 from .checks import check_volume
 from .initialise import frames_for
+from .naming import as_point
+from .one_click import around
 from .verify import verify
 
 _STRIDE = 2
@@ -28,29 +34,60 @@ _LEAST_VOTES = 0.3
 _MOST_CENTRES = 10_000_000
 
 
-def detect_landmarks(volume: Volume, prior: Prior, side: str | None = None) -> dict[str, Array]:
+def detect_landmarks(volume: Volume, prior: Prior, side: str | None = None, near: Any = None) -> dict[str, Array]:
     """Find the organ, and return all of the prior's landmarks as RAS points. Raises if the organ is not there.
 
-    For a paired prior, `side` picks the side; without it the clearer one is returned.
+    For a paired prior, `side` picks the side; without it the clearer one is returned. `near` is a RAS point
+    inside the organ, with which any prior of an anatomy can find it.
     """
-    return finish(search(volume, prior, side))
+    return finish(search(volume, prior, side, near))
 
 
-def search(volume: Volume, prior: Prior, side: str | None = None) -> Steps[dict[str, Array]]:
+def search(volume: Volume, prior: Prior, side: str | None = None, near: Any = None) -> Steps[dict[str, Array]]:
     """`detect_landmarks` in steps of a few tens of milliseconds, each of which yields the share that is done."""
     require(isinstance(prior, Prior), f"{prior!r} is not a prior. Open one with load_prior.")
     require(volume is not None, "Suggesting landmarks needs a scan. Open one with read_volume.")
     check_volume(volume, prior)
-    name, detector, boundary = prior.protocol.name, prior.detector, prior.boundary
-    if detector is None or boundary is None:
-        raise ShapePriorError(
-            f"The {name} prior has no landmark detector. Place the landmarks by hand, or train it again with images."
-        )
-    frames = frames_for(Frame.of_volume(volume), prior, side)
-    candidates = yield from spanning(_candidates(volume, prior, detector, frames), 0, 0.7)
+    name, detector = prior.protocol.name, prior.detector
+    require(not prior.is_general, "This prior knows no anatomy, so it needs the organ's extreme points. Place those.")
+    require(
+        detector is not None or near is not None,
+        f"The {name} prior has no landmark detector. Click once inside the organ (--at), or place the landmarks.",
+    )
+    require(
+        volume.has_orientation,
+        "The scan's file gives no orientation, so the organ and its side cannot be found. Convert the scan again from "
+        "DICOM, or place the landmarks by hand and give the side.",
+    )
+    frames = frames_for(Frame.of_volume(volume), prior, side, volume)
+    if near is None:
+        return (yield from _detected(volume, prior, frames, side))
+    point = as_point(near, "The click")
+    require(
+        volume.contains(point[None])[0], f"The point {point.round(1).tolist()} lies outside the scan. It must be RAS."
+    )
+    # A detector takes in the whole organ at once, but knows only its own kind of scan.
+    with suppress(ShapePriorError):
+        if detector is not None:
+            reach_mm = 3 * prior.atlas.size_mm if volume.has_spacing else 1e9
+            part = volume.cropped(volume.box_around(point[None], reach_mm))
+            return (yield from spanning(_detected(part, prior, frames, side, point), 0, 0.5))
+    require(
+        volume.has_spacing,
+        "This image has no pixel size, so one click does not say how large the organ is. Place the landmarks.",
+    )
+    return (yield from spanning(around(point, volume, prior, frames), 0.5 * (detector is not None), 1))
+
+
+def _detected(
+    volume: Volume, prior: Prior, frames: list[Frame], side: str | None, near: Array | None = None
+) -> Steps[dict[str, Array]]:
+    assert prior.detector is not None
+    name = prior.protocol.name
+    candidates = yield from spanning(_candidates(volume, prior, prior.detector, frames, near), 0, 0.7)
     for done, candidate in enumerate(candidates):
         span = 0.7 + 0.3 * np.array([done, done + 1]) / len(candidates)
-        if landmarks := (yield from spanning(verify(candidate, volume, prior, boundary), *span.tolist())):
+        if landmarks := (yield from spanning(verify(candidate, volume, prior), *span.tolist())):
             return landmarks
     organ = f"{side} {name}" if side and prior.protocol.paired else name
     kind = f"is {prior.protocol.modality} and " if prior.protocol.modality else ""
@@ -60,7 +97,9 @@ def search(volume: Volume, prior: Prior, side: str | None = None) -> Steps[dict[
     )
 
 
-def _candidates(volume: Volume, prior: Prior, detector: Detector, frames: list[Frame]) -> Steps[list[Candidate]]:
+def _candidates(
+    volume: Volume, prior: Prior, detector: Detector, frames: list[Frame], near: Array | None
+) -> Steps[list[Candidate]]:
     """The few distinct shapes that are worth verifying, best first."""
     finder, units, peaks = Finder(detector, prior.atlas), _units_mm(volume, prior), []
     for done, unit_mm in enumerate(units):
@@ -75,7 +114,11 @@ def _candidates(volume: Volume, prior: Prior, detector: Detector, frames: list[F
     kept: list[Candidate] = []
     least = max(_LEAST_SHARE * detector.usual_score, _SCORE_FLOOR)
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        if candidate.score >= least and not any(_are_alike(candidate, other) for other in kept):
+        if (
+            candidate.score >= least
+            and _holds(candidate, prior, near)
+            and not any(_are_alike(candidate, other) for other in kept)
+        ):
             kept.append(candidate)
     return kept[:_N_VERIFIED]
 
@@ -95,7 +138,7 @@ def _peaks(
     coarse = yield from spanning(shrink(volume, step_mm / 2, window, step_mm), 0, 0.1)
     # MR would otherwise pass for CT: within a soft-tissue window, a brain is a fair likeness of a liver.
     require(
-        window is None or window[0] > -0.1 * (window[1] - window[0]) or coarse.array.min() < window[0] / 2,
+        not lacks_hounsfield_units(coarse.array, window),
         "Nothing was found: this prior needs CT in Hounsfield units, and the scan shows neither fat nor air. "
         "Choose the original CT, or another prior.",
     )
@@ -120,6 +163,13 @@ def _units_mm(volume: Volume, prior: Prior) -> list[float]:
         return [1.0] if volume.dimension == 3 else [0.75, 1.0]
     filling = (volume.spacing_mm * volume.array.shape)[volume.axes].max() / np.ptp(prior.atlas.mean, axis=0).max()
     return (filling / 1.25 ** np.arange(8)).tolist()
+
+
+def _holds(candidate: Candidate, prior: Prior, point: Array | None) -> bool:
+    if point is None:
+        return True
+    mesh = prior.atlas.mesh_of(candidate.shape)
+    return bool(signed_distances(mesh, candidate.view.frame.to_model(point[None]))[0][0] < 0.2 * radius(mesh.points))
 
 
 def _are_alike(one: Candidate, other: Candidate) -> bool:

@@ -1,42 +1,66 @@
-"""Setting a prior's appearance model to work on a scan."""
+"""Setting a boundary model to work on a scan."""
 
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from ..boundary.edges import EdgeEvidence
-from ..boundary.features import Viewer
-from ..boundary.model import LearnedEvidence
-from ..boundary.votes import Evidence
+from ..boundary.features import FeatureExtractor
+from ..boundary.model import BoundaryModel, LearnedEvidence, general_spacings_mm, lacks_hounsfield_units
+from ..boundary.votes import Hints
+from ..geometry.arrays import Array, radius
 from ..geometry.sampling import Grid, neighbourhood, pyramid
 from ..geometry.volume import Volume
+from ..io.prior_file import general_boundary
 from ..prior import Prior
 from .start import Start
 
-_viewers: WeakKeyDictionary[Prior, Viewer] = WeakKeyDictionary()
+# Each step and each correction asks again for the voxels around the latest start. Older ones are let go.
+_latest: WeakKeyDictionary[Start, tuple[Volume, bool, LearnedEvidence]] = WeakKeyDictionary()
 
 
-def evidence_for(start: Start, volume: Volume) -> Evidence:
-    """The learned boundary model on the voxels around the starting shape, or plain edges if the prior has none."""
-    prior, atlas, unit_mm = start.prior, start.prior.atlas, start.unit_mm
-    mesh = atlas.mesh_of(start.inference.shape)
-    points = start.frame.to_ras(mesh.points)
-    if prior.boundary is None:
-        reach_mm = max(0.12 * atlas.size_mm * unit_mm, 2.5 * volume.spacing_mm[volume.axes].min())
-        scan = neighbourhood(volume, points, 4 * reach_mm, reach_mm / 6, None)
-        return EdgeEvidence(Grid.of_volume(scan, start.frame), reach_mm)
+def boundary_of(prior: Prior, general: bool) -> BoundaryModel:
+    if prior.boundary is None or (general and not prior.is_general):
+        return general_boundary(prior.dimension)
+    return prior.boundary
 
-    if prior not in _viewers:
-        _viewers[prior] = prior.boundary.viewer(atlas.mean_mesh)
-    viewer = _viewers[prior]
-    if unit_mm != 1:
-        mean_mesh = viewer.mean_mesh.moved_to(viewer.mean_mesh.points * unit_mm)
-        viewer = replace(viewer, mean_mesh=mean_mesh, spacings_mm=viewer.spacings_mm * unit_mm)
-    scan = neighbourhood(volume, points, 7 * viewer.spacings_mm[-1], viewer.spacings_mm[0], viewer.window)
-    evidence = LearnedEvidence(prior.boundary.network, viewer, pyramid(scan, start.frame, viewer.spacings_mm))
-    if prior.dimension == 3 or viewer.window:
+
+def evidence_for(start: Start, volume: Volume, general: bool) -> LearnedEvidence:
+    """The prior's own network or the general one, on the voxels around the starting shape.
+
+    The general one also takes over if the prior is for CT and the scan is not in Hounsfield units.
+    """
+    known = _latest.get(start)
+    if known is None or known[0] is not volume or known[1] != general:
+        known = volume, general, _evidence(start, volume, boundary_of(start.prior, general))
+        _latest.clear()
+        _latest[start] = known
+    return known[2]
+
+
+def _evidence(start: Start, volume: Volume, boundary: BoundaryModel) -> LearnedEvidence:
+    prior, organ = start.prior, boundary.organ
+    mesh = prior.atlas.mesh_of(start.inference.shape)
+    if organ is None:
+        extractor = FeatureExtractor(prior.general_layout, general_spacings_mm(radius(mesh.points), volume), None, None)
+    else:
+        extractor = FeatureExtractor(prior.layout, organ.spacings_mm * start.unit_mm, organ.window, start.unit_mm)
+    evidence = LearnedEvidence(boundary.network, extractor, _grids(start, volume, mesh.points, extractor))
+    if lacks_hounsfield_units(evidence.grids[0].array, extractor.window):
+        return _evidence(start, volume, general_boundary(prior.dimension))
+    if prior.dimension == 3 or organ is None or organ.window:
         return evidence
+
+    def likeness(one: LearnedEvidence) -> float:
+        votes = one(mesh, Hints())
+        return (votes.support or 0.0) - votes.foreign
+
     # Radiographs are stored with bone either white or black, and a PNG does not say which.
     inverted = replace(evidence, grids=[Grid(-grid.array, grid.model_to_index) for grid in evidence.grids])
-    return max(evidence, inverted, key=lambda one: one(mesh, np.empty((0, 2))).support or 0.0)
+    return max(evidence, inverted, key=likeness)
+
+
+def _grids(start: Start, volume: Volume, points: Array, extractor: FeatureExtractor) -> list[Grid]:
+    fine, coarse = extractor.spacings_mm[[0, -1]]
+    scan = neighbourhood(
+        volume, start.frame.to_ras(points), 7 * coarse + start.slack * radius(points), fine, extractor.window
+    )
+    return pyramid(scan, start.frame, extractor.spacings_mm)

@@ -1,10 +1,11 @@
 """The result of fitting, at any stage."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from ..boundary.calibration import Calibration
 from ..errors import ShapePriorError
 from ..geometry.arrays import Array
 from ..geometry.mesh import Mesh
@@ -12,10 +13,16 @@ from ..geometry.rasterise import rasterise
 from ..geometry.volume import Volume
 from ..io.paths import PathLike
 from ..prior import Prior
+from .evidence import boundary_of
+from .findings import Findings
+from .given_mask import GivenMask
+from .regions import expected_error, guessed_regions
 from .size import Size, size_of
 from .start import Start
-from .uncertainty import band_mm, most_doubtful_vertex, narrowed
+from .uncertainty import band_mm, doubtful_vertices
 from .verdict import Verdict, judge
+
+NO_CORRECTIONS = (np.empty((0, 3)),) * 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +30,9 @@ class Fit:
     """An immutable state of a segmentation: every action returns a new one.
 
     `start` is what the landmarks alone gave, and `rival` the same for the other side while the side is in doubt.
-    `surface` and the method's `shape` are in the start's frame. `errors_mm` and `support` are the image's last word,
-    or None before refinement. `step` counts the steps of the current round of refinement.
+    `surface` and the method's `shape` are in the start's frame. `findings` are None before refinement, and `step`
+    counts its steps. `correction_points` are RAS points on, inside and outside the organ; the fit is a function of
+    them and of the `uncorrected` one, and misses `n_unmet` of them.
     """
 
     prior: Prior
@@ -35,12 +43,16 @@ class Fit:
     surface: Mesh
     shape: Array
     rival: Start | None = None
-    corrections: Array = field(default_factory=lambda: np.empty((0, 3)))
-    errors_mm: Array | None = None
-    support: float | None = None
+    findings: Findings | None = None
     step: int = 0
     finished: bool = False
     outliers: tuple[str, ...] = ()
+    image_weight: float = 0.5
+    named_side: str | None = None
+    given_mask: GivenMask | None = None
+    correction_points: tuple[Array, ...] = NO_CORRECTIONS
+    uncorrected: "Fit | None" = None
+    n_unmet: int = 0
 
     @cached_property
     def mesh(self) -> Mesh:
@@ -50,17 +62,23 @@ class Fit:
     @property
     def side(self) -> str | None:
         side = self.prior.protocol.side
-        return {"left": "right", "right": "left"}[side] if side and self.start.frame.is_mirrored else side
+        if self.named_side or not side or not self.prior.protocol.paired:
+            return self.named_side or side
+        return {"left": "right", "right": "left"}[side] if self.start.frame.is_mirrored else side
 
     @property
     def side_doubtful(self) -> bool:
-        """Whether the other side fits nearly as well. Ask the user, and pass `side`."""
-        return self.rival is not None
+        """Whether the other side fits nearly as well, or the scan has no orientation. Ask, and pass `side`."""
+        return self.rival is not None and self.prior.protocol.paired and self.named_side is None
 
     @property
     def segment_name(self) -> str:
         name = self.prior.protocol.name
-        return f"{self.side} {name}".capitalize() if self.prior.protocol.paired else name[:1].upper() + name[1:]
+        return (
+            f"{self.side} {name}".capitalize()
+            if self.prior.protocol.paired or (self.prior.is_general and self.side)
+            else name[:1].upper() + name[1:]
+        )
 
     @property
     def predicted_landmarks(self) -> dict[str, Array]:
@@ -69,28 +87,63 @@ class Fit:
         return dict(zip(self.prior.protocol.landmark_names, points, strict=True))
 
     @property
+    def corrections(self) -> Array:
+        """The `(k, 3)` RAS points that the surface must pass through."""
+        return self.correction_points[0]
+
+    @property
+    def inside(self) -> Array:
+        return self.correction_points[1]
+
+    @property
+    def outside(self) -> Array:
+        return self.correction_points[2]
+
+    @property
     def pins(self) -> Array:
         """The corrections in the surface's frame."""
         return self.start.frame.to_model(self.corrections)
 
-    @cached_property
-    def image_band_mm(self) -> Array:
-        """`uncertainty_mm` as it would be without the corrections."""
-        return band_mm(self.prior, self.start, self.surface, self.errors_mm)
+    def with_side_of(self, other: "Fit") -> "Fit":
+        return replace(self, rival=other.rival, named_side=other.named_side)
+
+    def without_corrections(self) -> "Fit":
+        """The same surface, no longer held by any correction."""
+        return replace(self, correction_points=NO_CORRECTIONS, uncorrected=None, n_unmet=0)
+
+    @property
+    def calibration(self) -> Calibration:
+        """That of the network that was last asked."""
+        return boundary_of(self.prior, self.findings is not None and self.findings.general).calibration
 
     @cached_property
     def uncertainty_mm(self) -> Array:
         """For each vertex, the half-width of the band that should hold the true surface nine times in ten."""
-        return narrowed(self.image_band_mm, self.surface, self.pins)
+        return band_mm(self.start, self.surface, self.findings, self.calibration.band_scale, self.pins)
+
+    @property
+    def guessed(self) -> Array:
+        """For each vertex, from 0 to 1, how far it is the shape model's guess and not what the scan or mask shows."""
+        return np.zeros(len(self.surface.points)) if self.findings is None else self.findings.guessed
 
     @cached_property
     def verdict(self) -> Verdict:
-        return judge(self.prior, self.start, self.support if self.finished else None, self.outliers)
+        findings = self.findings if self.finished else None
+        regions = guessed_regions(self.start, self.surface, self.shape, self.guessed, self.size) if findings else ()
+        error = expected_error(self.surface, findings.errors_mm) if findings else 0.0
+        repairs = self.given_mask is not None
+        return judge(
+            self.start, findings, self.calibration.limits, self.outliers, regions, error, repairs, self.n_unmet
+        )
+
+    def doubtful_points(self, count: int = 8) -> Array:
+        """`(count, 3)` RAS points of the surface, well apart, where a correction is likeliest to help; best first."""
+        seen = 1 if self.volume is None else self.volume.contains(self.mesh.points)
+        placed = self.start.frame.to_model(np.vstack(self.correction_points))
+        return self.mesh.points[doubtful_vertices(self.surface, self.uncertainty_mm * (seen + 1e-6), placed, count)]
 
     def most_doubtful_point(self) -> Array:
-        """The RAS point of the surface where a correction is likeliest to help."""
-        seen = None if self.volume is None else self.volume.contains(self.mesh.points)
-        return self.mesh.points[most_doubtful_vertex(self.surface, self.image_band_mm, self.pins, seen)]
+        return self.doubtful_points(1)[0]
 
     def size(self) -> Size:
         """The volume, or an outline's area, within the scan."""
@@ -102,7 +155,7 @@ class Fit:
 
     def mask(self, like: Volume | None = None) -> Volume:
         """A 0/1 mask on the grid of `like`, by default the segmented volume."""
-        like = self.volume if like is None else like
+        like = like or self._grid
         if like is None:
             raise ShapePriorError("A mask needs a grid, and this fit has no volume. Pass one as `like`.")
         return rasterise(self.mesh, like)
@@ -116,10 +169,15 @@ class Fit:
         from ..io.outputs import check_output
         from .saving import refusal, save_fit
 
-        check_output(path, [volume.source for volume in (self.volume, like) if volume is not None])
+        given = self.given_mask.mask if self.given_mask else None
+        check_output(path, [volume.source for volume in (self.volume, given, like) if volume is not None])
         if not allow_unsupported and (why := refusal(self, "pass side= when fitting", "pass allow_unsupported=True")):
             raise ShapePriorError(why)
-        save_fit(self, path, self.volume if like is None else like)
+        save_fit(self, path, like or self._grid)
+
+    @property
+    def _grid(self) -> Volume | None:
+        return self.volume or (self.given_mask.mask if self.given_mask else None)
 
     def __repr__(self) -> str:
         return f"<Fit {self.segment_name!r} by {self.method}, {'refined' if self.finished else f'step {self.step}'}>"

@@ -1,6 +1,7 @@
 """From landmarks to a first shape."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -9,6 +10,7 @@ from ..geometry.frame import Frame
 from ..geometry.volume import Volume
 from ..prior import SIDES, Prior
 from .checks import check_arrangement, check_placement, check_volume, is_sound
+from .extremes import by_direction
 from .fit import Fit
 from .methods import DEFAULT_METHOD, method_named
 from .naming import match_landmarks
@@ -29,15 +31,14 @@ def initialise(
     require(isinstance(prior, Prior), f"{prior!r} is not a prior. Open one with load_prior.")
     require(isinstance(landmarks, Mapping), "Landmarks must map names to RAS points. Open a file with read_landmarks.")
     method = DEFAULT_METHOD if method is None else method
-    match = match_landmarks(landmarks, prior.protocol.landmark_names)
+    match = match_landmarks(by_direction(landmarks, prior, volume), prior.protocol.landmark_names)
     check_volume(volume, prior)
     points = check_placement(match.points, list(landmarks), prior, volume)
     frame = Frame.of_points(points, prior.dimension) if volume is None else Frame.of_volume(volume)
-    has_scale = volume is None or volume.has_spacing
-    frames, chosen = frames_for(frame, prior, side), method_named(method)
+    frames, chosen = frames_for(frame, prior, side, volume), method_named(method)
 
-    def starts_without(distrusted: Collection[str]) -> list[Start]:
-        starts = (Start.of(prior, chosen, one, match.points, has_scale, distrusted) for one in frames)
+    def starts_without(dropped: Collection[str]) -> list[Start]:
+        starts = (Start.of(prior, chosen, one, match.points, volume, dropped) for one in frames)
         return sorted(starts, key=lambda start: start.screening.cost)
 
     starts = starts_without(())
@@ -46,9 +47,12 @@ def initialise(
         # Two wild landmarks hide each other from the screening, but the scan's border gives them away.
         inside = starts_without(outside)
         starts = inside if is_sound(inside[0], outside) else starts
-    check_arrangement(starts[0], match.by_order)
-    doubtful = len(starts) > 1 and starts[1].screening.cost - starts[0].screening.cost < SIDE_MARGIN
-    return fit_of(starts[0], volume, method, match.points, starts[1] if doubtful else None)
+    best, other = starts[0], starts[-1]
+    check_arrangement(best, match.by_order)
+    unknown = not best.is_oriented and prior.protocol.paired and side is None
+    doubtful = best is not other and (unknown or best.lead_over(other) < SIDE_MARGIN)
+    fit = fit_of(best, volume, method, match.points, other if doubtful else None)
+    return replace(fit, named_side=side)
 
 
 def fit_of(start: Start, volume: Volume | None, method: str, landmarks: dict[str, Any], rival: Start | None) -> Fit:
@@ -57,14 +61,16 @@ def fit_of(start: Start, volume: Volume | None, method: str, landmarks: dict[str
     return Fit(start.prior, volume, method, landmarks, start, surface, shape, rival, outliers=start.dropped)
 
 
-def frames_for(frame: Frame, prior: Prior, side: str | None) -> list[Frame]:
-    """The frames to try: as stored and, for a paired prior only, mirrored."""
+def frames_for(frame: Frame, prior: Prior, side: str | None, volume: Volume | None = None) -> list[Frame]:
+    """The frames to try: as stored, and mirrored if the prior is paired or the scan itself may be."""
     protocol = prior.protocol
     require(side in (None, *SIDES), f"The side must be 'left' or 'right', not {side!r}.")
+    require(
+        protocol.paired or prior.is_general or side in (None, protocol.side),
+        f"The {protocol.name} prior is not paired, so it cannot be fitted to the {side} side. Leave the side out.",
+    )
+    if volume is not None and not volume.has_orientation and not prior.is_general:
+        return [frame, frame.mirrored()]
     if not protocol.paired:
-        require(
-            side in (None, protocol.side),
-            f"The {protocol.name} prior is not paired, so it cannot be fitted to the {side} side. Leave the side out.",
-        )
         return [frame]
     return [frame, frame.mirrored()] if side is None else [frame if side == protocol.side else frame.mirrored()]

@@ -1,89 +1,116 @@
 """Refinement: one loop that serves preview, cancelling, undo and batch alike."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from ..errors import ShapePriorError, require
-from ..geometry.mesh import Mesh
+from ..boundary.votes import Evidence
+from ..errors import require
 from ..geometry.procrustes import align
 from ..geometry.tangles import untangle
-from .correct import corrected
-from .evidence import evidence_for
+from .corrections import apply_corrections
 from .fit import Fit
 from .initialise import SIDE_MARGIN, fit_of
+from .outliers import misplaced_landmarks
 from .start import Start
 from .step import N_STEPS, advance
-from .strays import better_start, stray_landmarks
 
-# A further round on a finished fit leaves out the coarsest steps.
-_RESUME_STEP = 2
+# Among more landmarks than this, the screening needs no help from the image.
+_MOST_SUSPECTS = 8
+# A fit with less than this much support to spare, in log odds, may have followed a wrong click.
+_SPARE_SUPPORT = 1.5
+# How many independent regions a mesh's predicted errors stand for, when two starts are compared.
+_N_REGIONS = 10
 
 
-def refine(fit: Fit, image_weight: float = 0.5) -> Iterator[Fit]:
-    """Yield a fit for each step, continuing from `fit.step`. The last one is `finished`.
+def refine(fit: Fit, image_weight: float = 0.5, evidence: Evidence | None = None) -> Iterator[Fit]:
+    """Yield a fit for each step, continuing from `fit.step`. The last is `finished`; a finished fit begins again.
 
     `image_weight` runs from 0, which keeps to the shapes that the method allows, to 1, which follows the image.
     """
     require(0 <= image_weight <= 1, f"The image weight must be from 0 to 1, not {image_weight}.")
-    yield from _rounds(replace(fit, step=_RESUME_STEP, finished=False) if fit.finished else fit, image_weight, 2)
+    require(
+        fit.volume is not None or fit.given_mask is not None,
+        "Refinement needs a volume. Pass one, or pass refine=False for the landmarks alone.",
+    )
+    base = replace((fit.uncorrected or fit).without_corrections().with_side_of(fit), image_weight=image_weight)
+    base = _restarted(base, base.start, base.rival) if base.finished else base
+    for state in _hypotheses(base) if evidence is None else _finishing(base, evidence):
+        yield apply_corrections(state, fit.correction_points)
 
 
-def _rounds(fit: Fit, image_weight: float, restarts: int) -> Iterator[Fit]:
-    if fit.rival is not None and fit.step == 0 and fit.prior.boundary is not None:
-        yield (fit := _side_by_image(fit, fit.rival, image_weight))
-    steps = _steps(fit, image_weight)
-    while (fit := next(steps)).step < N_STEPS:
-        yield fit
-
-    strays = stray_landmarks(fit)
-    if restarts and (start := better_start(fit, strays)) is not None:
-        yield from _rounds(_restarted(fit, start, fit.rival), image_weight, restarts - 1)
-    else:
-        yield replace(fit, finished=True, outliers=strays)
+def _finishing(fit: Fit, evidence: Evidence | None = None) -> Iterator[Fit]:
+    yield _finished((yield from _steps(fit, N_STEPS, evidence)))
 
 
-def _steps(fit: Fit, image_weight: float) -> Iterator[Fit]:
-    if fit.volume is None:
-        raise ShapePriorError("Refinement needs a volume. Pass one, or pass refine=False for the landmarks alone.")
-    start = fit.start
-    evidence, marks = evidence_for(start, fit.volume), fit.prior.atlas.click_model.marks(start.clicks)
-    # The image starts from the corrected surface, and may find a better edge there. It is not shown the corrections
-    # again, as it would only fight them: they are put back on top of each step's result.
-    surface = fit.surface
-    for step in range(fit.step, N_STEPS):
-        votes = evidence(surface, marks)
-        surface, shape = advance(surface, votes, start.inference.regularise, step, image_weight, start.unit_mm)
-        if step == N_STEPS - 1:
-            surface = _untangled(surface, fit.prior.atlas.mesh_of(shape), fit.prior.atlas.mean_mesh)
-        fit = replace(
-            fit, surface=surface, shape=shape, errors_mm=votes.errors_mm, support=votes.support, step=step + 1
-        )
-        if len(fit.corrections):
-            fit = replace(fit, surface=corrected(surface, fit.pins, fit.image_band_mm, step == N_STEPS - 1))
-        yield fit
-
-
-def _untangled(surface: Mesh, shape: Mesh, mean: Mesh) -> Mesh:
-    """Where smoothing does not help, the surface gives way to the method's shape, or else to the mean; never wholly."""
-    for safe in (shape, mean.moved_to(align(mean.points, surface.points)(mean.points))):
-        if (mended := untangle(surface, safe)) is not safe:
-            return mended
-    return untangle(surface)
-
-
-def _side_by_image(fit: Fit, rival: Start, image_weight: float) -> Fit:
-    """Take two steps on each side, and keep the side that landmarks and image together favour."""
+def _hypotheses(fit: Fit) -> Iterator[Fit]:
+    """Refine the likeliest start. Then try the other side if it is in doubt, and fewer clicks if the result is weak."""
+    rival, fit = None if fit.given_mask else fit.rival, _finished((yield from _steps(fit, N_STEPS)))
+    if rival is not None:
+        other = _finished((yield from _showing(fit, _steps(_restarted(fit, rival, fit.start), N_STEPS))))
+        lead = image_cost(other) - image_cost(fit) + fit.start.lead_over(rival)
+        fit = fit if lead >= 0 else other
+        fit = replace(fit, rival=None) if abs(lead) >= SIDE_MARGIN and fit.start.is_oriented else fit
     trials = []
-    for trial in (fit, _restarted(fit, rival, fit.start)):
-        steps = _steps(trial, image_weight)
-        next(steps)
-        trials.append(next(steps))
-    costs = np.array([trial.start.screening.cost - 2 * (trial.support or 0.0) for trial in trials])
-    best = trials[costs.argmin()]
-    return replace(best, rival=None) if np.ptp(costs) >= SIDE_MARGIN else best
+    for start in _with_fewer_clicks(fit):
+        trials.append((yield from _showing(fit, _steps(_restarted(fit, start, fit.rival), 2))))
+    if trials:
+        other = _finished((yield from _showing(fit, _steps(min(trials, key=image_cost), N_STEPS))))
+        fit = min(fit, other, key=image_cost)
+    yield fit
+
+
+def _steps(fit: Fit, last: int, evidence: Evidence | None = None) -> Generator[Fit, None, Fit]:
+    while fit.step < last:
+        fit = advance(fit, evidence=evidence)
+        if fit.step < N_STEPS:
+            yield fit
+    return fit
+
+
+def _showing(fit: Fit, steps: Generator[Fit, None, Fit]) -> Generator[Fit, None, Fit]:
+    """Take another start's steps, while `fit` is the one on show."""
+    shown = replace(fit, step=N_STEPS - 1, finished=False)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+        yield shown
+
+
+def _finished(fit: Fit) -> Fit:
+    """Where smoothing cannot part two walls, they give way to the method's shape, or else to the mean."""
+    atlas, surface = fit.prior.atlas, untangle(fit.surface)
+    if surface is not fit.surface:
+        mean = surface.moved_to(align(atlas.mean_mesh.points, surface.points)(atlas.mean_mesh.points))
+        mended = (one for safe in (atlas.mesh_of(fit.shape), mean) if (one := untangle(surface, safe)) is not safe)
+        surface = next(mended, surface)
+    fit = replace(fit, surface=surface, finished=True)
+    return replace(fit, outliers=misplaced_landmarks(fit))
+
+
+def _with_fewer_clicks(fit: Fit) -> list[Start]:
+    start, count = fit.start, len(fit.landmarks)
+    if not start.method.screened or fit.given_mask is not None or fit.findings is None:
+        return []
+    weak = (fit.findings.support or 0.0) < fit.calibration.limits.support + _SPARE_SUPPORT
+    suspects: list[tuple[str, ...]] = (
+        [(name,) for name in fit.landmarks] if weak and 5 <= count <= _MOST_SUSPECTS else []
+    )
+    suspects += [fit.outliers] * (0 < len(fit.outliers) <= count - 3)
+    return [start.without(names) for names in dict.fromkeys(suspects) if names != start.dropped]
+
+
+def image_cost(fit: Fit) -> float:
+    """About twice the negative log probability of the image, given the surface."""
+    assert fit.findings is not None
+    return float(2 * _N_REGIONS * np.log(fit.findings.errors_mm).mean() - 2 * (fit.findings.support or 0.0))
 
 
 def _restarted(fit: Fit, start: Start, rival: Start | None) -> Fit:
-    return replace(fit_of(start, fit.volume, fit.method, fit.landmarks, rival), corrections=fit.corrections)
+    fresh = fit_of(start, fit.volume, fit.method, fit.landmarks, rival)
+    if fit.given_mask is not None:
+        fresh = replace(fresh, surface=fit.surface, shape=fit.shape, findings=fit.findings)
+    return replace(fresh, image_weight=fit.image_weight, named_side=fit.named_side, given_mask=fit.given_mask)

@@ -3,6 +3,7 @@
 import json
 import zlib
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from ..errors import ShapePriorError, require
 from ..geometry.arrays import check_array
 from ..geometry.frame import Frame
 from ..geometry.volume import Volume
-from ..prior import Prior
+from ..prior import SIDES, Prior
+from .findings import Findings
 from .fit import Fit
 from .initialise import fit_of
 from .methods import method_named
@@ -18,7 +20,7 @@ from .naming import match_landmarks
 from .start import Start
 from .step import N_STEPS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def to_json(fit: Fit) -> str:
@@ -28,28 +30,70 @@ def to_json(fit: Fit) -> str:
             "version": FORMAT_VERSION,
             "method": fit.method,
             "landmarks": {name: point.tolist() for name, point in fit.landmarks.items()},
+            "by_hand": start.is_placed_by_hand,
             "frame": [start.frame.axes.tolist(), start.frame.origin.tolist(), start.frame.is_mirrored],
-            "has_scale": start.placed.has_scale,
             "dropped": start.dropped,
-            "side_doubtful": fit.side_doubtful,
+            "side_doubtful": fit.rival is not None,
+            "named_side": fit.named_side,
             "cells": _cells_checksum(fit.prior),
-            "surface": fit.surface.points.round(4).tolist(),
-            "shape_landmarks": fit.shape[fit.prior.atlas.n_vertices :].tolist(),
-            "corrections": fit.corrections.tolist(),
-            "errors_mm": None if fit.errors_mm is None else fit.errors_mm.round(4).tolist(),
-            "support": fit.support,
+            "image_weight": fit.image_weight,
             "step": fit.step,
             "finished": fit.finished,
             "outliers": fit.outliers,
+            "corrections": fit.corrections.tolist(),
+            "inside": fit.inside.tolist(),
+            "outside": fit.outside.tolist(),
+            "n_unmet": fit.n_unmet,
+            "uncorrected": fit.uncorrected and _result(fit.uncorrected),
         }
+        | _result(fit)
     )
 
 
 def from_json(text: str, prior: Prior, volume: Volume | None) -> Fit:
     try:
-        return _restored(json.loads(text), prior, volume)
+        state = json.loads(text)
+        require(state["version"] <= FORMAT_VERSION, "The fit was saved by a newer ShapePrior. Update the extension.")
+        return _restored(_from_format_1(state) if state["version"] == 1 else state, prior, volume)
     except (ValueError, KeyError, TypeError, IndexError) as error:
         raise ShapePriorError(f"The saved fit is damaged ({error}). Place the landmarks again.") from None
+
+
+def _result(fit: Fit) -> dict[str, Any]:
+    found = fit.findings
+    return {
+        "surface": fit.surface.points.round(4).tolist(),
+        "shape_landmarks": fit.shape[fit.prior.atlas.n_vertices :].tolist(),
+        "findings": found
+        and {
+            "errors_mm": found.errors_mm.round(4).tolist(),
+            "guessed": found.guessed.round(3).tolist(),
+            "sparse_error_mm": found.sparse_error_mm.round(3).tolist(),
+            "support": found.support,
+            "general": found.general,
+        },
+    }
+
+
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    """It has corrections on the surface only, no surface from before them, and no regions."""
+    zeros = [0.0] * len(state["surface"])
+    findings = state["errors_mm"] and {"errors_mm": state["errors_mm"], "guessed": zeros, "sparse_error_mm": zeros}
+    # There, a network that had found the scan not to be CT gave it no support at all.
+    support = None if state["support"] is None else max(state["support"], -99.0)
+    added: dict[str, Any] = {
+        "by_hand": True,
+        "named_side": None,
+        "image_weight": 0.5,
+        "inside": [],
+        "outside": [],
+        "n_unmet": 0,
+    }
+    return (
+        state
+        | added
+        | {"uncorrected": None, "findings": findings and findings | {"support": support, "general": False}}
+    )
 
 
 def _cells_checksum(prior: Prior) -> int:
@@ -57,28 +101,40 @@ def _cells_checksum(prior: Prior) -> int:
     return zlib.crc32(prior.atlas.mean_mesh.cells.astype("<i8").tobytes())
 
 
-def _restored(state: dict, prior: Prior, volume: Volume | None) -> Fit:
-    require(state["version"] <= FORMAT_VERSION, "The fit was saved by a newer ShapePrior. Update the extension.")
-    atlas, method = prior.atlas, method_named(state["method"])
+def _restored(state: dict[str, Any], prior: Prior, volume: Volume | None) -> Fit:
     landmarks = match_landmarks(state["landmarks"], prior.protocol.landmark_names).points
-    surface = np.array(state["surface"], float)
     require(
         len(landmarks) == len(state["landmarks"]) and state["cells"] == _cells_checksum(prior),
         f"The saved fit was made with another prior than this {prior.protocol.name} prior. Choose the original file.",
     )
-    check_array("surface", surface, atlas.mean_mesh.points.shape)
-    axes, origin, is_mirrored = state["frame"]
+    (axes, origin, is_mirrored), method = state["frame"], method_named(state["method"])
     frame = Frame(np.array(axes, float), np.array(origin, float), bool(is_mirrored))
-    start = Start.of(prior, method, frame, landmarks, state["has_scale"], state["dropped"])
-    rival = Start.of(prior, method, frame.mirrored(), landmarks, state["has_scale"]) if state["side_doubtful"] else None
-    return replace(
-        fit_of(start, volume, state["method"], landmarks, rival),
-        surface=atlas.mesh_of(surface),
-        shape=np.vstack([surface, state["shape_landmarks"]]),
-        corrections=np.array(state["corrections"], float).reshape(-1, 3),
-        errors_mm=None if state["errors_mm"] is None else np.array(state["errors_mm"], float).reshape(len(surface)),
-        support=state["support"],
+    start = Start.of(prior, method, frame, landmarks, volume, state["dropped"])
+    rival = Start.of(prior, method, frame.mirrored(), landmarks, volume) if state["side_doubtful"] else None
+    fit = replace(
+        fit_of(replace(start, is_placed_by_hand=bool(state["by_hand"])), volume, state["method"], landmarks, rival),
         step=int(state["step"]) if state["finished"] else min(int(state["step"]), N_STEPS - 1),
         finished=bool(state["finished"]),
         outliers=tuple(state["outliers"]),
+        image_weight=float(np.clip(state["image_weight"], 0, 1)),
+        named_side=state["named_side"] if state["named_side"] in SIDES else None,
     )
+    points = tuple(np.array(state[kind], float).reshape(-1, 3) for kind in ("corrections", "inside", "outside"))
+    uncorrected = _with_result(fit, state["uncorrected"]) if state["uncorrected"] else None
+    return replace(
+        _with_result(fit, state), correction_points=points, uncorrected=uncorrected, n_unmet=int(state["n_unmet"])
+    )
+
+
+def _with_result(fit: Fit, result: dict[str, Any]) -> Fit:
+    surface, found = np.array(result["surface"], float), result["findings"]
+    check_array("surface", surface, fit.surface.points.shape)
+    if found:
+        arrays = (
+            np.array(found[key], float).reshape(len(surface)) for key in ("errors_mm", "guessed", "sparse_error_mm")
+        )
+        errors_mm, guessed, sparse_error_mm = arrays
+        support = None if found["support"] is None else float(found["support"])
+        found = Findings(errors_mm, guessed, sparse_error_mm, support, bool(found["general"]))
+    shape = np.vstack([surface, result["shape_landmarks"]])
+    return replace(fit, surface=fit.surface.moved_to(surface), shape=shape, findings=found or None)

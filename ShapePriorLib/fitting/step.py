@@ -1,53 +1,73 @@
-"""One step of refinement: the image votes, the shape method answers, and the surface deforms smoothly."""
+"""One step of refinement: gather what the image, the mask and the user say of the surface, and deform it."""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from ..boundary.votes import Votes
-from ..geometry.arrays import Array, dot
+from ..boundary.calibration import Weights
+from ..boundary.votes import Evidence, Hints, Votes
+from ..geometry.arrays import Array, dot, radius
 from ..geometry.mesh import Mesh
-from ..geometry.tangles import untangle
-from ..shape.inference import Regulariser
+from .constraints import Constraints, from_votes, with_landmarks
+from .deformation import Deformed, ShapeTerm, deform
+from .evidence import boundary_of, evidence_for
+from .findings import Findings
+from .fit import Fit
 
-# For each step: rounds of smoothing for the broad and for the fine deformation, and how much of the sideways move
-# that keeps vertices in correspondence is taken.
-_SCHEDULE = ((12, 4, 1.0), (10, 2, 1.0), (8, 1, 0.8), (6, 1, 0.6), (6, 0, 0.4), (6, 0, 0.2))
-N_STEPS = len(_SCHEDULE)
-
-# Neighbours' votes err together: a whole mesh is worth about this many independent ones.
-_INDEPENDENT_VOTES = 60
-
-# A learned vote is a median, and misses bulges more often than dents. The last step leans outward by this share of
-# the vote's error, which takes the bias out of the volume.
-_LEAN = 0.15
-
-
-def discounted(precisions: Array) -> Array:
-    """The precisions of a mesh's votes as a shape method should take them."""
-    return precisions * min(_INDEPENDENT_VOTES / len(precisions), 1)
+N_STEPS = 6
+# The log odds at which a prior's own network hands the scan to the general one.
+_FOREIGN = 1.0
 
 
 def advance(
-    mesh: Mesh, votes: Votes, regularise: Regulariser, step: int, image_weight: float = 0.5, unit_mm: float = 1.0
-) -> tuple[Mesh, Array]:
-    """The next mesh, and the `(n + m, d)` shape of the method that it deforms.
+    fit: Fit,
+    hints: Hints | None = None,
+    amend: Callable[[Mesh, Constraints], Constraints] = lambda mesh, constraints: constraints,
+    evidence: Evidence | None = None,
+) -> Fit:
+    """The fit after one more step. `amend` adds to the constraints, and `evidence` stands in for the network."""
+    mesh, start, atlas = fit.surface, fit.start, fit.prior.atlas
+    hints, general = hints or start.hints, fit.findings is not None and fit.findings.general
+    votes = evidence(mesh, hints) if evidence else None
+    if evidence is None and fit.volume is not None:
+        votes, general = _look(fit, hints, general)
+    weights = boundary_of(fit.prior, general).calibration.weights
+    if fit.given_mask is not None:
+        votes, weights = fit.given_mask.votes(mesh, votes), fit.given_mask.WEIGHTS
+    assert votes is not None
+    constraints = amend(mesh, constraints_of(fit, votes, weights))
+    earlier = np.zeros(len(mesh.points)) if fit.findings is None else fit.findings.sparse_error_mm
+    term = ShapeTerm(start.inference.regularise, atlas.residual_mm, atlas.size_mm)
+    state = deform(Deformed(mesh, fit.shape, earlier), constraints, term, weights, fit.image_weight)
+    findings = _findings(mesh, votes, state, general)
+    if fit.given_mask is not None:
+        findings = replace(findings, guessed=np.maximum(findings.guessed, fit.given_mask.damaged))
+    return replace(fit, surface=state.surface, shape=state.shape, findings=findings, step=fit.step + 1)
 
-    At `image_weight` 0 the mesh is the method's shape; toward 1 it follows ever more doubtful votes, less smoothed.
-    """
-    broad, fine, sideways = _SCHEDULE[step]
-    smooth, count = mesh.topology.smooth, len(mesh.points)
-    heights = dot(votes.moves, mesh.normals)[:, None]
-    targets = mesh.points + votes.seen[:, None] * (sideways * votes.moves + (1 - sideways) * heights * mesh.normals)
-    if step == N_STEPS - 1 and votes.support is not None:
-        targets += (_LEAN * votes.errors_mm * votes.seen)[:, None] * mesh.normals
-    typical = np.median(votes.errors_mm)
-    precisions = np.where(votes.seen, 1, 1e-3) / (votes.errors_mm**2 + typical**2)
-    shape = regularise(targets, discounted(precisions * unit_mm**2))
 
-    weights = (precisions * 2 * typical**2)[:, None]
-    reluctance = 0.01 * ((1 - image_weight) / max(image_weight, 1e-3)) ** 3 + 1e-6
-    sums = smooth(np.hstack([(targets - shape[:count]) * weights, weights]), round(broad * (1.5 - image_weight)))
-    mesh = mesh.moved_to(shape[:count] + sums[:, :-1] / (sums[:, -1:] + reluctance))
-    heights = dot(targets - mesh.points, mesh.normals)[:, None]
-    sums = smooth(np.hstack([heights * weights, weights]), fine + round(max(0.5 - image_weight, 0) * 12))
-    mesh = mesh.moved_to(mesh.points + mesh.normals * sums[:, :1] / (sums[:, 1:] + reluctance))
-    return untangle(mesh, crossings=False), shape
+def constraints_of(fit: Fit, votes: Votes, weights: Weights) -> Constraints:
+    """The votes, and the trusted landmarks that lie on the surface."""
+    constraints, model = from_votes(fit.surface, votes, weights), fit.prior.atlas.click_model
+    if fit.given_mask is not None:
+        return constraints
+    clicks, scale = fit.start.clicks, fit.start.screening.posterior.pose.scale
+    clicks = clicks.subset(model.on_surface[clicks.indices] & fit.start.is_placed_by_hand)
+    heights_mm, spreads_mm = scale * model.height_mm[clicks.indices], scale * model.height_spread_mm[clicks.indices]
+    return with_landmarks(constraints, fit.surface, clicks.points, heights_mm, spreads_mm / weights.landmarks**0.5)
+
+
+def _look(fit: Fit, hints: Hints, general: bool) -> tuple[Votes, bool]:
+    assert fit.volume is not None
+    evidence = evidence_for(fit.start, fit.volume, general)
+    votes, general = evidence(fit.surface, hints), evidence.extractor.unit_mm is None
+    return _look(fit, hints, True) if votes.foreign > _FOREIGN and not general and fit.step < 2 else (votes, general)
+
+
+def _findings(mesh: Mesh, votes: Votes, state: Deformed, general: bool) -> Findings:
+    """A vertex is a guess where the boundary is hidden, or where its vote was given up to the sparse error."""
+    surface, size_mm = state.surface, radius(mesh.points)
+    unmet: Array = np.abs(dot(mesh.points + votes.moves - surface.points, surface.normals)) * votes.seen
+    refused = np.clip(np.minimum(unmet, 2 * state.sparse_error_mm) / (votes.errors_mm + 0.06 * size_mm) - 0.5, 0, 1)
+    errors_mm = np.hypot(votes.errors_mm, 0.5 * unmet)
+    return Findings(errors_mm, np.maximum(votes.hidden, refused), state.sparse_error_mm, votes.support, general)

@@ -90,6 +90,14 @@ class Volume:
         """Other voxels on the same grid, such as a mask's."""
         return replace(self, array=array, source=None)
 
+    def ball(self, centre: Array, radius_mm: float) -> Array:
+        """Which voxels lie within a radius of a RAS point."""
+        box, inside = self.box_around(centre[None], radius_mm), np.zeros(self.array.shape, bool, order="F")
+        part = self.cropped(box)
+        points = apply_affine(part.ijk_to_ras, np.moveaxis(np.indices(part.array.shape), 0, -1))
+        inside[box] = ((points - centre) ** 2).sum(axis=-1) <= radius_mm**2
+        return inside
+
     def cropped(self, box: tuple[slice, ...]) -> "Volume":
         """A view of part of the volume, in the same place."""
         ijk_to_ras = self.ijk_to_ras.copy()

@@ -24,10 +24,14 @@ class AmbiguousError(ShapePriorError):
 
 def read_labelmap(path: PathLike, label: str) -> tuple[Volume, list[str]]:
     """The boolean mask of the values that `label` names, or else of the only organ; and what had to be inferred."""
-    volume = read_volume(path)
+    return organ_in(read_volume(path), label, path)
+
+
+def organ_in(volume: Volume, label: str, path: PathLike) -> tuple[Volume, list[str]]:
+    """`read_labelmap` for a volume that is at hand, and is called `path` in messages."""
     ranges = None if label.casefold() in ("", ALL) else _ranges(label, path)
     values = volume.array
-    if suffix_of(path) in PICTURE_SUFFIXES:
+    if suffix_of(path) in PICTURE_SUFFIXES and volume.source:
         values = _picture_values(path, values, ranges)
     elif values.dtype.kind == "f":
         values = np.round(np.nan_to_num(values, posinf=0, neginf=0), 2)  # Rounding undoes a scale factor's error.

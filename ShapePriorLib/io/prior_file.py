@@ -13,19 +13,22 @@ from typing import Any
 
 import numpy as np
 
+from ..boundary.model import BoundaryModel
 from ..errors import ShapePriorError, require
 from ..geometry.arrays import Array
 from ..prior import Prior, Protocol
 from . import prior_limits as limits
+from . import prior_schema as schema
 from .atomic import atomic_path
 from .paths import PathLike, quoted
-from .records import from_record, to_record
+from .prior_format_1 import migrate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".shapeprior"
+GENERAL_PRIORS = {3: "any", 2: "any-2d"}
 _SHIPPED = Path(__file__).parents[1] / "data"
 _DOCUMENT = "prior.json"
-_ARRAY_TYPES = ("<f4", "<f8", "<i4", "<i8")
+_ARRAY_TYPES = ("<f2", "<f4", "<f8", "<i4", "<i8")
 # What zipfile, json and numpy raise on damaged input.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -53,7 +56,7 @@ def shipped_protocols() -> dict[str, Protocol]:
     for name in shipped_priors():
         with limits.open_archive(prior_path(name)) as archive:
             record = _read_document(archive)["prior"]["protocol"]
-            protocols[name] = from_record(Protocol, record, partial(_read_array, archive))
+            protocols[name] = schema.read(schema.PROTOCOL, record, partial(_read_array, archive))
     return protocols
 
 
@@ -85,16 +88,24 @@ def load_prior(name_or_path: PathLike) -> Prior:
         ) from None
 
 
+@cache
+def general_boundary(dimension: int) -> BoundaryModel:
+    """The network that knows no organ and no contrast, which is that of `any` or `any-2d`."""
+    with limits.open_archive(_SHIPPED / f"{GENERAL_PRIORS[dimension]}{SUFFIX}") as archive:
+        entry = _read_document(archive)["prior"]["boundary"]
+        return schema.read(schema.BOUNDARY, entry, partial(_read_array, archive), "boundary")
+
+
 def save_prior(prior: Prior, path: PathLike) -> None:
     """Write a prior atomically, if it would open again. The same prior always gives the same bytes."""
     arrays: dict[str, Array] = {}
-    document = {"format": "shapeprior", "version": FORMAT_VERSION, "prior": to_record(prior, arrays)}
+    document = {"format": "shapeprior", "version": FORMAT_VERSION, "prior": schema.write(schema.PRIOR, prior, arrays)}
     with atomic_path(path) as temporary:
         with zipfile.ZipFile(temporary, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1))
             for name, array in arrays.items():
                 content = io.BytesIO()
-                np.save(content, np.ascontiguousarray(array), allow_pickle=False)
+                np.save(content, np.ascontiguousarray(_packed(array)), allow_pickle=False)
                 # Fractions barely shrink, and inflating them would double the time to open a prior.
                 packing = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
                 archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content.getbuffer(), packing)
@@ -104,9 +115,18 @@ def save_prior(prior: Prior, path: PathLike) -> None:
             raise ShapePriorError(f"Cannot save the prior {quoted(path)}. {error}") from None
 
 
+def _packed(array: Array) -> Array:
+    """In half precision, if that loses nothing."""
+    with np.errstate(over="ignore"):
+        half = array.astype(np.float16)
+    return half if array.dtype == np.float32 and np.array_equal(half, array) else array
+
+
 def _read(path: Path) -> Prior:
     with limits.open_archive(path) as archive:
-        prior: Prior = from_record(Prior, _read_document(archive)["prior"], partial(_read_array, archive))
+        document, array_named = _read_document(archive), partial(_read_array, archive)
+        read = migrate if document["version"] == 1 else partial(schema.read, schema.PRIOR)
+        prior: Prior = read(document["prior"], array_named)
     limits.check_forest(prior)
     return prior
 
@@ -136,6 +156,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
         size = math.prod(shape) * dtype.itemsize
         require(size == entry.file_size - stream.tell(), f"Its array '{name}' is not of the size that it declares.")
         array = np.frombuffer(stream.read(size), dtype).reshape(shape)
+    array = array.astype(np.float32) if dtype.itemsize == 2 else array
     bounded = array.min(initial=0) > -limits.MOST_VALUE and array.max(initial=0) < limits.MOST_VALUE
     require(bounded, f"Its array '{name}' holds a number that is not finite or is out of range.")
     return array

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import require
-from ..geometry.arrays import Array, check_array, radius
+from ..geometry.arrays import Array, check_array, length, radius
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import align
 from ..geometry.topology import Topology
-from .clicks import ClickModel
+from .clicks import ClickModel, Clicks
 from .forest import Forest
 from .gaussian import GaussianModel
 
@@ -20,7 +20,8 @@ class Atlas:
     """`(k, n + m, d)` aligned shapes in millimetres: `n` vertices joined by `cells`, then `m` landmarks.
 
     Landmarks are points of their own, so they may lie off the surface and slide over it from case to case.
-    `sparsity` is SSC's λ1 for inference from landmarks, relative to the click noise.
+    `sparsity` is SSC's λ1 for inference from landmarks, relative to the click noise. `residual_mm` is `(n,)`: how
+    far an unseen surface lies from the model's fit to it. `start_band_scale` calibrates the band before refinement.
     """
 
     shapes: Array
@@ -28,6 +29,8 @@ class Atlas:
     click_model: ClickModel
     forest: Forest
     sparsity: float
+    residual_mm: Array
+    start_band_scale: float = 1.0
 
     def __post_init__(self) -> None:
         check_array("shapes", self.shapes, (None, None, self.click_model.noise.shape[-1]))
@@ -36,6 +39,8 @@ class Atlas:
         require(self.topology.is_manifold and self.topology.degrees.max() <= 64, "The prior's mesh is malformed.")
         require(np.abs(self.shapes).max() < 1e6 and radius(self.shapes[0]) > 1e-3, "The shapes' size is impossible.")
         require(0 < self.sparsity < 1e6, f"The SSC sparsity {self.sparsity} is out of range.")
+        check_array("residual_mm", self.residual_mm, (self.n_vertices,))
+        require(self.residual_mm.min() > 0 and 0 < self.start_band_scale < 1e3, "The shapes' spread is impossible.")
         self.forest.check_fits(self.landmarks)
 
     @property
@@ -81,6 +86,23 @@ class Atlas:
         return radius(self.mean_mesh.points)
 
     @cached_property
+    def extremes(self) -> Array | None:
+        """If the landmarks are the organ's extreme points: which one is furthest along each axis, forward then back."""
+        reach = self.shapes[:: len(self.shapes) // 20 + 1] @ np.kron(np.eye(self.dimension), [1, -1])
+        gaps = (reach.max(axis=1, keepdims=True) - reach[:, self.n_vertices :]).mean(axis=0)
+        furthest = gaps.argmin(axis=0)
+        each_once = sorted(furthest) == list(range(self.n_landmarks))
+        return furthest if each_once and gaps.min(axis=0).max() < 0.15 * self.size_mm else None
+
+    def bounds(self, clicks: Clicks) -> Array | None:
+        """How far extreme points say that the organ reaches along each axis, forward then back."""
+        if self.extremes is None:
+            return None
+        reach = np.full((self.n_landmarks, self.n_landmarks), np.inf)
+        reach[clicks.indices] = clicks.points @ np.kron(np.eye(self.dimension), [1, -1])
+        return np.diagonal(reach[self.extremes])
+
+    @cached_property
     def deviations(self) -> Array:
         """`(k, n + m, d)`: each shape less the mean."""
         return self.shapes - self.mean.astype(self.shapes.dtype)
@@ -96,6 +118,11 @@ class Atlas:
         return self.model_of(np.arange(len(self.shapes)))
 
     @cached_property
+    def leading_model(self) -> GaussianModel:
+        """The global PCA's modes that hold 99% of its variance."""
+        return self.model.keeping(0.99)
+
+    @cached_property
     def landmark_model(self) -> GaussianModel:
         """The global PCA's landmarks alone."""
         return GaussianModel(self.mean_landmarks, self.model.modes[:, self.n_vertices :])
@@ -103,6 +130,12 @@ class Atlas:
     def model_of(self, members: Array) -> GaussianModel:
         """The PCA of some of the shapes."""
         return GaussianModel.from_shapes(self.shapes[members], self.gram[np.ix_(members, members)])
+
+    def carry_landmarks(self, shape: Array, surface: Mesh) -> Array:
+        """A shape's landmarks, moved along to a surface that deforms it, and set where a click would be."""
+        vertices, points = np.split(shape, [self.n_vertices])
+        points = points + (surface.points - vertices)[length(points[:, None] - vertices).argmin(axis=1)]
+        return self.click_model.snap(points, surface, self.click_model.height_mm)
 
     def coefficients_of(self, vertices: Array) -> Array:
         """The global PCA's coefficients of `(n, d)` vertices in any pose."""

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..errors import require
 from ..geometry.arrays import Array, check_array
+from ..geometry.mesh import Mesh
+from ..geometry.nearest import signed_distances
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,3 +65,13 @@ class ClickModel:
         """`(m, d)` landmarks with simulated click error."""
         draws = rng.standard_normal(landmarks.shape)
         return landmarks + factor * np.einsum("mij,mj->mi", np.linalg.cholesky(self.noise), draws)
+
+    def simulate(self, landmarks: Array, surface: Mesh, rng: np.random.Generator, scale: float = 1.0) -> Array:
+        """`(m, d)` clicks as a person would place them, on an organ `scale` times the atlas's size."""
+        heights_mm = self.height_mm + self.height_spread_mm * rng.standard_normal(len(landmarks))
+        return self.snap(self.jitter(landmarks, rng, scale), surface, scale * heights_mm)
+
+    def snap(self, points: Array, surface: Mesh, heights_mm: Array) -> Array:
+        """`(m, d)` points, with those of landmarks on the surface set `heights_mm` outside it."""
+        above, normals = signed_distances(surface, points)
+        return points + (self.on_surface * (heights_mm - above))[:, None] * normals

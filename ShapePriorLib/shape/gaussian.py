@@ -8,6 +8,9 @@ import numpy as np
 from ..geometry.arrays import Array
 from ..geometry.procrustes import align
 
+# Templates are numbered coarse to fine, so this many leading vertices stand for a whole mesh.
+MOST_ROWS = 500
+
 
 @dataclass(frozen=True, eq=False)
 class GaussianModel:
@@ -65,6 +68,6 @@ class GaussianModel:
 
     def regularise(self, vertices: Array, weights: Array) -> Array:
         """The model's most probable shape, landmarks included, given `(n, d)` vertices in any pose."""
-        pose = align(self.mean[: len(vertices)], vertices, weights)
-        shape = self.shape(self.coefficients(pose.inverse()(vertices), weights))
+        pose, count = align(self.mean[: len(vertices)], vertices, weights), min(len(vertices), MOST_ROWS)
+        shape = self.shape(self.coefficients(pose.inverse()(vertices[:count]), weights[:count] * len(weights) / count))
         return align(shape[: len(vertices)], vertices, weights)(shape)

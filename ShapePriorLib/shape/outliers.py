@@ -23,12 +23,19 @@ class Screening:
     cost: float
 
 
-def screen(atlas: Atlas, clicks: Clicks) -> Screening:
-    """Drop the least likely click while it fails a χ² test, keeping at least three and more than half."""
+def screen(atlas: Atlas, clicks: Clicks, trusted: Array | None = None) -> Screening:
+    """Drop the least likely click while it fails a χ² test, keeping at least three and more than half.
+
+    Those that are not `trusted` are dropped first, at the same cost.
+    """
     limit = float(chdtri(atlas.dimension, _FALSE_ALARM / len(clicks.indices)))
     fewest = max(3, len(clicks.indices) // 2 + 1)
     posterior = condition(atlas.landmark_model, clicks, atlas.click_model)
     cost = posterior.cost
+    if trusted is not None and not trusted.all():
+        clicks, whole = clicks.subset(trusted), posterior
+        posterior = condition(atlas.landmark_model, clicks, atlas.click_model)
+        cost += _chi_square(posterior) - _chi_square(whole) + limit * np.count_nonzero(~trusted)
     while len(clicks.indices) > fewest and posterior.mahalanobis().max() > limit / 2:
         # A gross error bends the pose that the distances are linearised about, so the likeliest few are refitted.
         trials = [_without(atlas, clicks, suspect) for suspect in np.argsort(-posterior.mahalanobis())[:3]]

@@ -12,6 +12,8 @@ from .posterior import condition
 
 # The paper's 30% of a small cohort would span too little. Some are left out all the same, or nothing is selected.
 FEWEST_SELECTED = 50
+# The cost of the PCA grows with the cube of their number.
+_MOST_SELECTED = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +33,34 @@ def select(
 ) -> Selection:
     """Vote with the landmarks' posterior means, which fills in the missing ones and discounts click noise."""
     model = atlas.landmark_model
-    landmarks = atlas.forest.aligned(model.shape(condition(model, clicks, atlas.click_model).coefficients))
-    votes = atlas.forest.votes(landmarks, climb_above_mm)
-    gaps = ((atlas.forest.landmarks - landmarks) ** 2).sum(axis=(1, 2))
-    count = max(round(share * len(votes)), min(fewest, round(0.8 * len(votes))))
-    return Selection(votes, np.lexsort((gaps, -votes))[:count])
+    landmarks = model.shape(condition(model, clicks, atlas.click_model).coefficients)
+    return _select(atlas, landmarks, share, climb_above_mm, fewest)
+
+
+def select_for_surface(
+    atlas: Atlas, vertices: Array, precisions: Array, share: float = 0.3, climb_above_mm: float | None = 0.0
+) -> Selection:
+    """Vote with the landmarks that a whole surface implies."""
+    landmarks = atlas.leading_model.regularise(vertices, precisions)[atlas.n_vertices :]
+    return _select(atlas, landmarks, share, climb_above_mm, FEWEST_SELECTED)
 
 
 def infer_with_forest(
     atlas: Atlas, clicks: Clicks, share: float = 0.3, climb_above_mm: float | None = 0.0
 ) -> Inference:
-    """Equation 2: the constrained model, conditioned on the clicks."""
-    return infer_with_model(atlas.model_of(select(atlas, clicks, share, climb_above_mm).members), atlas, clicks)
+    """Equation 2: the constrained model, conditioned on the clicks. It is chosen again for each better surface."""
+
+    def regularise(vertices: Array, precisions: Array) -> Array:
+        members = select_for_surface(atlas, vertices, precisions, share, climb_above_mm).members
+        return atlas.model_of(members[:_MOST_SELECTED]).regularise(vertices, precisions)
+
+    model = atlas.model_of(select(atlas, clicks, share, climb_above_mm).members[:_MOST_SELECTED])
+    return Inference(infer_with_model(model, atlas, clicks).shape, regularise)
+
+
+def _select(atlas: Atlas, landmarks: Array, share: float, climb_above_mm: float | None, fewest: int) -> Selection:
+    landmarks = atlas.forest.aligned(landmarks)
+    votes = atlas.forest.votes(landmarks, climb_above_mm)
+    gaps = ((atlas.forest.landmarks - landmarks) ** 2).sum(axis=(1, 2))
+    count = max(round(share * len(votes)), min(fewest, round(0.8 * len(votes))))
+    return Selection(votes, np.lexsort((gaps, -votes))[:count])

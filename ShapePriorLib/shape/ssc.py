@@ -13,6 +13,7 @@ from ..geometry.arrays import Array
 from ..geometry.procrustes import align
 from .atlas import Atlas
 from .clicks import Clicks
+from .gaussian import MOST_ROWS
 from .inference import Inference
 from .posterior import condition, noise_covariance
 from .ssc_solver import solve_ssc
@@ -23,7 +24,6 @@ _ERROR_PENALTY = 5.0
 _RIDGE = 0.3
 _MESH_SPARSITY = 6.0
 _ALTERNATIONS = 2
-_MOST_ROWS = 500
 # The cost grows with the square of the dictionary, so a larger cohort is represented by an even sample.
 _MOST_ATOMS = 450
 
@@ -52,7 +52,7 @@ def compose_landmarks(
     count, rows = len(_atoms(atlas)), atlas.n_vertices + clicks.indices
     values, vectors = np.linalg.eigh(noise_covariance(atlas.landmark_model, clicks, atlas.click_model))
     whiten, colour = (vectors / np.sqrt(values)) @ vectors.T, (vectors * np.sqrt(values)) @ vectors.T
-    atoms = whiten @ _atoms(atlas)[:, rows].reshape(count, -1).T
+    atoms = whiten @ atlas.deviations[:, rows][_atoms(atlas)].reshape(count, -1).T
     dictionary = np.vstack([atoms, np.sqrt(_RIDGE * count) * np.eye(count)])
     lambda1 = (sparsity or atlas.sparsity) * np.sqrt(count) / 10
     weights, errors = None, np.zeros_like(clicks.points)
@@ -77,10 +77,9 @@ def compose_mesh(
     sparsity: float = _MESH_SPARSITY,
 ) -> Composition:
     """Equation 5 for `(n, d)` vertices in any pose, weighted by their precisions in 1/mm²."""
-    # Templates are numbered coarse to fine, so the leading vertices cover the shape evenly.
-    count = min(len(vertices), _MOST_ROWS)
+    count = min(len(vertices), MOST_ROWS)
     root = np.sqrt(precisions[:count] * len(vertices) / count)[:, None]
-    dictionary = (_atoms(atlas)[:, :count] * root).reshape(len(_atoms(atlas)), -1).T
+    dictionary = (atlas.deviations[_atoms(atlas), :count] * root).reshape(len(_atoms(atlas)), -1).T
     lambda1 = sparsity * np.sqrt(np.mean(dictionary**2) * len(dictionary)) / np.sqrt(dictionary.shape[1])
     shape, cleaned, weights = atlas.mean, vertices, None
     for _ in range(_ALTERNATIONS):
@@ -113,18 +112,16 @@ def _regularise(atlas: Atlas, error_penalty: float, vertices: Array, precisions:
 
 def _composed(atlas: Atlas, weights: Array) -> Array:
     used = np.flatnonzero(weights)
-    return atlas.mean + np.tensordot(weights[used].astype(np.float32), _atoms(atlas)[used], axes=1)
-
-
-def _stride(atlas: Atlas) -> int:
-    return -(-len(atlas.shapes) // _MOST_ATOMS)
+    return atlas.mean + np.tensordot(weights[used].astype(np.float32), atlas.deviations[_atoms(atlas)[used]], axes=1)
 
 
 def _atoms(atlas: Atlas) -> Array:
-    return atlas.deviations[:: _stride(atlas)]
+    """The numbers of the shapes that make the dictionary."""
+    count = min(len(atlas.shapes), _MOST_ATOMS)
+    return np.arange(count) * len(atlas.shapes) // count
 
 
 def _for_every_shape(atlas: Atlas, weights: Array) -> Array:
     spread = np.zeros(len(atlas.shapes))
-    spread[:: _stride(atlas)] = weights
+    spread[_atoms(atlas)] = weights
     return spread

@@ -11,6 +11,7 @@ from ..shape.atlas import Atlas
 from ..shape.clicks import ClickModel, Clicks
 from ..shape.forest_growing import ForestSettings, grow_forest
 from ..shape.gaussian import GaussianModel
+from ..shape.residuals import with_residuals
 from ..shape.ssc import compose_landmarks
 from .cohort.folds import subject_folds
 from .correspondence.corresponded import Corresponded
@@ -27,7 +28,8 @@ def learn_atlas(cases: list[Corresponded], rng: np.random.Generator) -> Atlas:
     shapes = np.array([pose(case.shape) for pose, case in zip(poses, cases, strict=True)], np.float32)
     click_model = _click_model(cases, poses)
     forest = grow_forest(shapes, len(click_model.noise), ForestSettings(), rng)
-    atlas = Atlas(shapes, cases[0].mesh.cells.astype(np.int32), click_model, forest, _SPARSITIES[0])
+    unmeasured = np.ones(len(cases[0].mesh.points))
+    atlas = Atlas(shapes, cases[0].mesh.cells.astype(np.int32), click_model, forest, _SPARSITIES[0], unmeasured)
 
     folds = subject_folds([case.specimen.case.subject for case in cases], 4)
     errors, misses = np.zeros(len(_SPARSITIES)), []
@@ -37,15 +39,8 @@ def learn_atlas(cases: list[Corresponded], rng: np.random.Generator) -> Atlas:
             errors += _sparsity_errors(others, shape, rng)
             misses.append(_landmark_misses(others.model, shape, atlas.n_vertices))
     scatter = click_model.noise + _covariances(np.array(misses))
-    return replace(atlas, click_model=replace(click_model, scatter=scatter), sparsity=_SPARSITIES[errors.argmin()])
-
-
-def simulate_clicks(case: Corresponded, click_model: ClickModel, rng: np.random.Generator) -> Array:
-    """`(m, d)` clicks as a person would place them: near the landmark, and on the surface if the landmark is."""
-    points = click_model.jitter(case.specimen.landmarks, rng)
-    above, normals = signed_distances(case.mesh, points)
-    wanted = click_model.height_mm + click_model.height_spread_mm * rng.standard_normal(len(points))
-    return points + (click_model.on_surface * (wanted - above))[:, None] * normals
+    atlas = replace(atlas, click_model=replace(click_model, scatter=scatter), sparsity=_SPARSITIES[errors.argmin()])
+    return with_residuals(atlas, subject_folds([case.specimen.case.subject for case in cases], 8))
 
 
 def _part_of(atlas: Atlas, kept: Array, rng: np.random.Generator) -> Atlas:

@@ -1,40 +1,35 @@
-"""Training the boundary model."""
+"""Training a prior's own boundary model: the general network, tuned on the cohort's scans."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from joblib import effective_n_jobs
-from scipy.ndimage import gaussian_filter
-from threadpoolctl import threadpool_limits
 
-from ..boundary.features import N_LEVELS, Viewer
-from ..boundary.model import BoundaryModel
-from ..boundary.training.optimiser import Optimiser, new_network
-from ..geometry.arrays import Array, dot
-from ..geometry.rasterise import rasterise
-from ..geometry.remesh import clusters
+from ..boundary.features import N_LEVELS, FeatureExtractor, Layout, n_organ_features, regions_of
+from ..boundary.model import BoundaryModel, Specialisation
+from ..boundary.network import Network
+from ..boundary.training.descent import Schedule, descend
+from ..boundary.training.examples import Example, Family, in_frame, with_scan
+from ..boundary.training.optimiser import arrays_of
+from ..boundary.training.rollouts import Episode, random_stretch
+from ..boundary.training.simulation import own_scan
+from ..geometry.arrays import dot
 from ..geometry.sampling import neighbourhood
+from ..io.prior_file import general_boundary
 from ..io.volumes import read_volume
-from ..progress import Progress, counted, silent
+from ..progress import Progress, silent
 from ..shape.atlas import Atlas
-from ..shape.clicks import Clicks
-from ..shape.gaussian import GaussianModel
-from ..shape.posterior import condition
+from ..shape.residuals import from_clicks
 from .cohort.folds import subject_folds
 from .cohort.specimens import ImageSummary
 from .correspondence.corresponded import Corresponded
 from .correspondence.resolution import detail_mm
-from .rollouts import Lesson, practise
 
-_WIDTH = 96
-_BATCH = 4
-_OPEN_EPISODES = 24
-_RATE = 0.02
-# For a cohort of up to `_FEW_IMAGES`. A larger one needs less holding back.
-_DECAY, _DROPOUT, _FEW_IMAGES = 0.08, 0.15, 20
-_RESIDENT_BYTES = 600e6
+_BATCH, _RATE = 4, 0.012
+# Weight decay and dropout for a cohort of up to `_FEW_IMAGES`. A larger one needs less.
+_DECAY, _DROPOUT, _FEW_IMAGES = 0.03, 0.1, 20
+_RESIDENT_BYTES = 500e6
 
 
 def learn_boundary(
@@ -47,39 +42,38 @@ def learn_boundary(
     paired: bool = False,
     progress: Progress = silent,
 ) -> BoundaryModel:
-    """Train on the cases that have images. The atlas holds those not withheld, in order. joblib sets the threads."""
+    """Train on the cases that have images. The atlas holds those not withheld, in order."""
+    layout = Layout(atlas.mean_mesh, regions_of(atlas.topology))
+    unseen = list(zip(cases, families(cases, atlas, layout), strict=True))
+    imaged = [(case, family) for case, family in unseen if case.specimen.image]
+    fine = min(detail_mm([case.specimen for case in cases]), atlas.size_mm / 9)
+    spacings_mm = np.geomspace(fine, max(2 * fine, _starting_error_mm(unseen, rng)), N_LEVELS)
+    window = _window([case.specimen.image for case in cases if case.specimen.image], intensities)
+    extractor, general = FeatureExtractor(layout, spacings_mm, window, 1.0), general_boundary(atlas.dimension)
+    network = Network(*(weights.copy() for weights in arrays_of(general.network)))
+    network = replace(
+        network, first=np.pad(network.first, [(0, n_organ_features(atlas.dimension, layout.regions)), (0, 0)])
+    )
+
+    examples = _examples(imaged, partial(_example, extractor=extractor), rng)
+    regularisation = min((_FEW_IMAGES / len(imaged)) ** 0.5, 1.0)
+
+    def episode(example: Example, rng: np.random.Generator) -> Episode:
+        scan, stretch = own_scan(example, window, rng), random_stretch(atlas.dimension, rng)
+        dropout = regularisation * _DROPOUT
+        return Episode(scan, example.family, extractor, example.landmarks, stretch, paired=paired, dropout=dropout)
+
+    schedule = Schedule(n_updates, _BATCH, _RATE, regularisation * _DECAY)
+    descend(network, lambda rng: partial(episode, next(examples), rng), schedule, rng, progress)
+    return BoundaryModel(network, Specialisation(layout.regions, spacings_mm, window))
+
+
+def families(cases: list[Corresponded], atlas: Atlas, layout: Layout) -> list[Family]:
+    """For each case, shapes to start from that are not of its subject."""
     folds = subject_folds([case.specimen.case.subject for case in cases], 5)
     stored = folds[[not case.specimen.case.withhold for case in cases]]
     models = {fold: atlas.model_of(np.flatnonzero(stored != fold)).keeping(0.98) for fold in np.unique(folds)}
-    unseen = [(case, models[fold]) for case, fold in zip(cases, folds, strict=True)]
-    imaged = [(case, model) for case, model in unseen if case.specimen.image]
-    fine = detail_mm([case.specimen for case in cases])
-    coarse = max(2 * fine, _starting_error_mm(unseen, atlas, rng))
-    window = _window([case.specimen.image for case in cases if case.specimen.image], intensities)
-    counts = (max(atlas.n_vertices // 7, 2), min(36, atlas.n_vertices // 8 + 1), 1)
-    regions = np.array([clusters(atlas.mean_mesh, count, rng, rounds=5)[0] for count in counts], np.int32)
-    viewer = Viewer(atlas.mean_mesh, regions, np.geomspace(fine, coarse, N_LEVELS), window)
-    network = new_network(viewer.n_features, _WIDTH, atlas.dimension + 2, rng)
-
-    lessons = _lessons(imaged, lambda case, model: _lesson(case, model, viewer), rng)
-    restraint = min((_FEW_IMAGES / len(imaged)) ** 0.5, 1.0)
-    optimiser, dropout = Optimiser(network, restraint * _DECAY), restraint * _DROPOUT
-
-    def episode() -> Iterator[list[Array]]:
-        return practise(next(lessons), network, viewer, atlas.click_model, paired, dropout, rng.spawn(1)[0])
-
-    episodes = [episode() for _ in range(_OPEN_EPISODES)]
-    with threadpool_limits(1), ThreadPoolExecutor(min(effective_n_jobs(None), _BATCH)) as pool:
-        for update in counted(range(n_updates), n_updates, "Learning the boundary", progress):
-            chosen = rng.choice(len(episodes), _BATCH, replace=False)
-            found = list(pool.map(lambda index: next(episodes[index], None), chosen))
-            for place, index in enumerate(chosen):
-                if found[place] is None:
-                    episodes[index] = episode()
-            slopes = [np.sum(parts, axis=0) for parts in zip(*filter(None, found), strict=True)]
-            if slopes:
-                optimiser.step(slopes, _RATE * min((update + 1) / 20, 1, 1.3 * (1 - update / n_updates)))
-    return BoundaryModel(network, regions, viewer.spacings_mm, window)
+    return [Family(atlas, layout, models[fold]) for fold in folds]
 
 
 def _window(images: list[ImageSummary], intensities: str | None) -> tuple[float, float] | None:
@@ -98,39 +92,32 @@ def _window(images: list[ImageSummary], intensities: str | None) -> tuple[float,
     return max(float(np.median(low)), centre - 300), min(float(np.median(high)), centre + 300)
 
 
-def _starting_error_mm(
-    unseen: list[tuple[Corresponded, GaussianModel]], atlas: Atlas, rng: np.random.Generator
-) -> float:
+def _starting_error_mm(unseen: list[tuple[Corresponded, Family]], rng: np.random.Generator) -> float:
     errors = []
-    for case, model in unseen[:60]:
-        clicks = Clicks(np.arange(atlas.n_landmarks), atlas.click_model.jitter(case.specimen.landmarks, rng))
-        posterior = condition(model, clicks, atlas.click_model)
-        start = posterior.pose(model.shape(posterior.coefficients))[: atlas.n_vertices]
-        errors.append(dot(start - case.mesh.points, case.mesh.normals))
+    for case, family in unseen[:60]:
+        start = from_clicks(
+            family.model, case.shape, np.arange(family.atlas.n_landmarks), family.atlas.click_model, rng
+        )
+        errors.append(dot(start[: len(case.mesh.points)] - case.mesh.points, case.mesh.normals))
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def _lesson(case: Corresponded, model: GaussianModel, viewer: Viewer) -> Lesson:
-    organ = case.specimen.frame.mesh_to_ras(case.mesh)
-    fine, coarse = viewer.spacings_mm[[0, -1]]
-    scan = neighbourhood(read_volume(case.specimen.case.file("image")), organ.points, 8 * coarse, fine, viewer.window)
-    low, high = viewer.window or np.quantile(scan.array[::2, ::2, ::2], [0.0005, 0.9995]).tolist()
-    levels = np.rint((scan.array - low) * (255 / max(high - low, 1e-30))).clip(0, 255).astype(np.uint8, order="F")
-    inside = gaussian_filter(rasterise(organ, scan).array * np.uint8(255), 0.6, radius=1)
-    return Lesson(case, replace(scan, array=levels), np.asfortranarray(inside), (low, high), model)
+def _example(case: Corresponded, family: Family, extractor: FeatureExtractor) -> Example:
+    specimen, (fine, coarse) = case.specimen, extractor.spacings_mm[[0, -1]]
+    scan, around = read_volume(specimen.case.file("image")), specimen.frame.to_ras(case.mesh.points)
+    scan = in_frame(neighbourhood(scan, around, 7 * coarse, fine, extractor.window), specimen.frame)
+    return with_scan(family, case.mesh, specimen.landmarks, scan, extractor.window)
 
 
-def _lessons(
-    imaged: list[tuple[Corresponded, GaussianModel]],
-    load: Callable[[Corresponded, GaussianModel], Lesson],
-    rng: np.random.Generator,
-) -> Iterator[Lesson]:
+def _examples(
+    imaged: list[tuple[Corresponded, Family]], load: Callable[[Corresponded, Family], Example], rng: np.random.Generator
+) -> Iterator[Example]:
     """The cases over and over, shuffled. Scans stay in memory up to a budget; the rest are read each time."""
-    resident: dict[int, Lesson] = {}
+    resident: dict[int, Example] = {}
     used = 0
     while True:
         for index in rng.permutation(len(imaged)):
-            lesson = resident.get(index) or load(*imaged[index])
+            example = resident.get(index) or load(*imaged[index])
             if index not in resident and used < _RESIDENT_BYTES:
-                resident[index], used = lesson, used + 2 * lesson.scan.array.nbytes
-            yield lesson
+                resident[index], used = example, used + example.n_bytes
+            yield example

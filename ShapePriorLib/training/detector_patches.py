@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..boundary.training.augment import degraded
+from ..boundary.training.augment import degrade, rising_curve
 from ..detection.detector import REACH, normalised, patch_steps
 from ..detection.lattice import shrink
 from ..geometry.arrays import Array, apply_affine, radius
@@ -50,7 +50,7 @@ def labelled_patches(
         part = scan.cropped(box)
         if window and rng.random() < 0.4:
             part = _reshaded(part, mask[box], rng)
-        part = degraded(part, organ, step_mm / 3, bool(window), rng)
+        part = degrade(replace(part, array=rising_curve(part.array, 0.3, rng)), organ.points, 1.0, rng)
         part = block_means(part, block_factors(part, step_mm))
         part = replace(part, array=part.array.clip(0, 1) ** np.float32(np.exp(0.3 * rng.standard_normal())))
         grid = Grid.of_volume(part, frame)

@@ -54,7 +54,7 @@ def learn_prior(
     atlas = learn_atlas(stored, rng)
     if n_images < FEWEST_IMAGES:
         return Prior(protocol, ModelCard(len(cases), len(subjects), 0), atlas)
-    n_updates = max(round(settings.effort * (300 + 110 * np.sqrt(min(n_images, 400)))), 10)
+    n_updates = max(round(settings.effort * (100 + 90 * np.sqrt(min(n_images, 400)))), 10)
     boundary = learn_boundary(
         cases,
         atlas,

@@ -15,12 +15,13 @@ from ..io.paths import PathLike, quoted, require_suffix
 from ..io.prior_file import SUFFIX, save_prior
 from ..prior import Prior, Protocol
 from ..progress import Progress, part_of, silent
-from .assessment import assessed, saved_folds, training_folds
 from .cohort.folds import cohort_folds
 from .correspondence.carrying import MeanLandmarks
 from .learn import Settings, learn_prior
 from .preparation import Prepared, prepare
 from .review import Review, save_review
+from .scoring import calibrated, with_card
+from .validation import Fold, load_folds, training_folds
 from .workspace import Workspace, work_folder_of
 
 DEFAULT_NAME = "organ"
@@ -71,13 +72,24 @@ def train(
             trained = wait(waiting)
         prior = assessed(prior, prepared, trained, validation == "quick", scoring)
     else:
-        given = saved_folds(prepared, folds) if folds else "it was turned off."
+        given = load_folds(prepared, folds) if folds else "it was turned off."
         prior = learn_prior(prepared.cases, prepared.protocol, settings, learning)
         prior = assessed(prior, prepared, given, False, scoring)
     if output is not None:
         progress("Saving", 1.0)
         save_prior(prior, output)
     return Training(prior, prepared.review)
+
+
+def assessed(prior: Prior, prepared: Prepared, folds: list[Fold] | str, quick: bool, progress: Progress) -> Prior:
+    """The prior calibrated on the folds and with their accuracy on its card or, given a reason instead, with that."""
+    if isinstance(folds, str):
+        return replace(prior, card=replace(prior.card, validation=f"Not cross-validated: {folds}"))
+    notes = ["Each fold's prior was trained with a quarter of this one's effort."] * (quick and bool(prior.boundary))
+    if count := len(prepared.review.cases) - len(prepared.cases):
+        notes.append(f"Cases that were excluded or left out ({count}) are not counted.")
+    tuned, folds = calibrated(prior, folds, part_of(progress, 0, 0.6))
+    return with_card(tuned or prior, folds, " ".join(notes), part_of(progress, 0.6, 1))
 
 
 def check_cases(

@@ -178,7 +178,7 @@ def _remarks(used: list[Corresponded], agreement: Agreement, carried: bool) -> l
     if not carried and not all(case.specimen.has_pose for case in used):
         remarks.append(NO_SHARED_POSE)
     if n_images < FEWEST_IMAGES:
-        remarks.append(f"Fewer than {FEWEST_IMAGES} cases have a usable image, so refinement will follow plain edges.")
+        remarks.append(f"Fewer than {FEWEST_IMAGES} cases have a usable image, so the general network will refine.")
     elif n_images < len(used):
         remarks.append(f"{len(used) - n_images} cases have no usable image and teach shape only.")
     if np.median(agreement.dice) < _GOOD_DICE:

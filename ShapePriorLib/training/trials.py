@@ -1,22 +1,23 @@
 """Trying a prior on a case that it has not seen."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..fitting.fit import Fit
-from ..geometry.arrays import Array, length
+from ..geometry.arrays import Array, length, radius
+from ..geometry.mesh import Mesh
 from ..geometry.nearest import closest_points
 from ..geometry.overlap import mean_boundary_distance, overlap
 from ..geometry.rasterise import rasterise
 from ..geometry.volume import Volume
+from ..io.landmarks import read_landmarks
 from ..io.segmentations import read_segmentation
 from ..io.volumes import read_volume
 from ..prior import Prior
-from .atlas import simulate_clicks
 from .cohort.specimens import Specimen
-from .correspondence.corresponded import Corresponded
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +32,45 @@ class Trial:
     @classmethod
     def of(cls, specimen: Specimen, prior: Prior) -> "Trial":
         """The cohort's own clicks if it has them, else simulated ones."""
-        case, points = specimen.case, specimen.clicks
-        if points is None:
+        case, atlas = specimen.case, prior.atlas
+        if specimen.clicks is not None and case.clicks:
+            clicks = read_landmarks(case.clicks)
+        else:
+            scale = radius(specimen.surface.points) / atlas.size_mm if prior.is_general else 1.0
             rng = np.random.default_rng(zlib.crc32(case.name.encode()))
-            points = simulate_clicks(Corresponded(specimen, specimen.surface), prior.atlas.click_model, rng)
-        named = zip(prior.protocol.landmark_names, specimen.frame.to_ras(points), strict=True)
-        clicks = {name: point for name, point in named if np.isfinite(point).all()}
-        return cls(
-            specimen, read_volume(case.file("image")) if specimen.image else None, clicks, reference_mask(specimen)
-        )
+            points = atlas.click_model.simulate(specimen.landmarks, specimen.surface, rng, scale)
+            clicks = dict(zip(prior.protocol.landmark_names, specimen.frame.to_ras(points), strict=True))
+        volume = read_volume(case.file("image")) if specimen.image else None
+        return cls(specimen, volume, clicks, reference_mask(specimen))
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng(zlib.crc32((purpose + self.specimen.case.name).encode()))
+
+    @cached_property
+    def truth(self) -> Mesh:
+        """The true surface in RAS."""
+        return self.specimen.frame.mesh_to_ras(self.specimen.surface.bare())
+
+    @property
+    def radius_mm(self) -> float:
+        return radius(self.truth.points)
+
+    @cached_property
+    def dark(self) -> float:
+        """The intensity of the darkest tissue around the organ."""
+        assert self.volume is not None
+        return float(np.quantile(self.volume.array[self.volume.box_around(self.truth.points)][::2, ::2, ::2], 0.02))
+
+    def with_hidden_ball(self, radii: float, filling: str, rng: np.random.Generator) -> Volume:
+        """The scan with a ball on the true surface filled with its own "median", or with a "dark" value."""
+        assert self.volume is not None
+        ball = self.volume.ball(rng.choice(self.truth.points), radii * self.radius_mm)
+        level = np.median(self.volume.array[ball]) if filling == "median" and ball.any() else self.dark
+        return replace(self.volume, array=np.where(ball, np.float32(level), self.volume.array))
+
+    def coverage(self, fit: Fit) -> float:
+        """The share of the true surface that lies within the fit's band."""
+        return float(np.mean(self.band_ratios(fit) <= 1))
 
     def dice(self, fit: Fit) -> float:
         return overlap(fit.mesh, self.reference).dice

@@ -1,27 +1,27 @@
 """Cross-validation by subject. Everything is refitted in each fold, the template included."""
 
 import json
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
+from joblib import Parallel, delayed
 
 from ..errors import ShapePriorError, require
-from ..fitting.initialise import initialise
-from ..fitting.methods import DEFAULT_METHOD, METHODS
-from ..fitting.segment import segment
-from ..geometry.arrays import Array
 from ..io.atomic import write_text
+from ..io.cohort import Case
 from ..io.paths import PathLike, quoted
 from ..io.prior_file import SUFFIX, load_prior, save_prior
-from ..prior import Prior
-from ..progress import Progress, counted, part_of, silent
+from ..prior import Prior, Protocol
+from ..progress import Progress, counted, silent
+from .cohort.failures import FAILURES, described
 from .cohort.folds import cohort_folds
-from .cohort.specimens import Cohort, Specimen
-from .correspondence.corresponded import correspond
-from .learn import Settings, learn_prior
-from .trials import Trial
+from .cohort.specimens import Specimen, open_cohort
+from .learn import FEWEST_CASES, FEWEST_IMAGES, Settings, learn_prior
+from .preparation import Prepared, matched_in
+from .workspace import Workspace
 
 _HELD_OUT = "held-out.json"
 
@@ -34,44 +34,87 @@ class Fold:
     prior: Prior
     held_out: list[Specimen]
 
-    def trials(self, imaged_only: bool = False) -> Iterator[Trial]:
-        return (Trial.of(one, self.prior) for one in self.held_out if one.image or not imaged_only)
 
-
-@dataclass(frozen=True, eq=False)
-class Score:
-    """One case under one method. Without an image the result is the start. A refused case scores Dice 0."""
-
-    case: str
-    subject: str
-    fold: int
-    method: str
-    refined: bool
-    start_dice: float = 0.0
-    dice: float = 0.0
-    distance_mm: float = np.nan
-    supported: bool = False
-    outliers: tuple[str, ...] = ()
-    band_ratios: Array | None = None
-
-
-def split(cohort: Cohort) -> dict[int, tuple[list[Specimen], list[Specimen]]]:
-    """For each fold's number, the cases to train on and the cases to hold out."""
-    numbers = cohort_folds([specimen.case for specimen in cohort.specimens])
-    pairs = list(zip(cohort.specimens, numbers.tolist(), strict=True))
+def split(prepared: Prepared) -> dict[int, tuple[list[Specimen], list[Specimen]]]:
+    """For each fold's number, the cases to learn from and the cases to hold out, of those that training uses."""
+    opened = prepared.opened.specimens
+    numbers = dict(
+        zip((one.case.name for one in opened), cohort_folds([one.case for one in opened]).tolist(), strict=True)
+    )
+    pairs = [(case.specimen, numbers[case.specimen.case.name]) for case in prepared.cases]
     return {
         fold: ([one for one, number in pairs if number != fold], [one for one, number in pairs if number == fold])
-        for fold in sorted(set(numbers.tolist()))
+        for fold in sorted({number for _, number in pairs})
     }
 
 
-def train_folds(cohort: Cohort, settings: Settings, progress: Progress = silent) -> list[Fold]:
-    parts, folds = split(cohort), []
-    for done, (number, (kept, held_out)) in enumerate(parts.items()):
-        report = part_of(progress, done / len(parts), (done + 1) / len(parts), f"Fold {number}: ")
-        cases = correspond(kept, np.random.default_rng(settings.seed), settings.n_points, part_of(report, 0, 0.3))
-        folds.append(Fold(number, learn_prior(cases, cohort.protocol, settings, part_of(report, 0.3, 1)), held_out))
+@contextmanager
+def training_folds(
+    prepared: Prepared, settings: Settings, workspace: Workspace, numbers: Collection[int] = ()
+) -> Iterator[Callable[[Progress], list[Fold] | str]]:
+    """Train the folds, or those of these `numbers`, in joblib's workers while the block runs.
+
+    Yields a function that waits for them, and returns them or why there are none.
+    """
+    parts = {number: part for number, part in split(prepared).items() if number in numbers or not numbers}
+    require(len(parts) >= len(set(numbers)), f"The cohort's folds are {', '.join(map(str, split(prepared)))}.")
+    if not parts or not all(_is_enough(taught, taught + held_out) for taught, held_out in parts.values()):
+        yield lambda progress: "a fold would have had too few cases or images."
+        return
+    opened = {one.case.name: one for one in prepared.opened.specimens}
+    jobs = Parallel(return_as="generator", pre_dispatch="all", batch_size=1)(
+        delayed(_fold_prior)(
+            f"fold{number}",
+            [opened[one.case.name] for one in taught],
+            taught,
+            prepared.key,
+            prepared.protocol,
+            settings,
+            workspace,
+        )
+        for number, (taught, _) in parts.items()
+    )
+
+    def wait(progress: Progress) -> list[Fold] | str:
+        priors = list(counted(jobs, len(parts), "Training the folds", progress))
+        if failures := [prior for prior in priors if isinstance(prior, str)]:
+            return f"a fold could not be trained. {failures[0]}"
+        return [Fold(number, prior, parts[number][1]) for number, prior in zip(parts, priors, strict=True)]
+
+    try:
+        yield wait
+    finally:
+        # joblib warns of the jobs that an interruption leaves undone.
+        with warnings.catch_warnings(action="ignore"):
+            jobs.close()
+
+
+def train_folds(
+    prepared: Prepared,
+    settings: Settings,
+    workspace: Workspace,
+    numbers: Collection[int] = (),
+    progress: Progress = silent,
+) -> list[Fold]:
+    with training_folds(prepared, settings, workspace, numbers) as wait:
+        if isinstance(folds := wait(progress), str):
+            raise ShapePriorError(f"The cohort cannot be cross-validated: {folds}")
     return folds
+
+
+def folds_of_prior(
+    prior: Prior, cases: Sequence[Case], progress: Progress = silent
+) -> tuple[dict[str, str], list[Fold]]:
+    """For a prior that was learned elsewhere: why any case cannot be scored, and the rest in their folds."""
+    own_points = all(case.landmarks and case.clicks for case in cases)
+    cohort = open_cohort(cases, Protocol(prior.protocol.name) if own_points else prior.protocol, progress)
+    require(
+        own_points or prior.is_general or cohort.protocol.landmark_names == prior.protocol.landmark_names,
+        f"The table needs 'landmarks' files with the points of the {prior.protocol.name} prior.",
+    )
+    pairs = list(zip(cohort.specimens, cohort_folds([one.case for one in cohort.specimens]).tolist(), strict=True))
+    numbers = sorted({number for _, number in pairs})
+    return cohort.left_out, [Fold(fold, prior, [one for one, number in pairs if number == fold]) for fold in numbers]
 
 
 def save_folds(folds: Sequence[Fold], folder: PathLike) -> None:
@@ -82,70 +125,47 @@ def save_folds(folds: Sequence[Fold], folder: PathLike) -> None:
     write_text(json.dumps(held_out, indent=1), Path(folder) / _HELD_OUT)
 
 
-def load_folds(cohort: Cohort, folder: PathLike) -> list[Fold]:
+def load_folds(prepared: Prepared, folder: PathLike) -> list[Fold]:
     """Saved folds, provided that they held out just the cases that this cohort's folds do."""
-    parts = {number: held_out for number, (_, held_out) in split(cohort).items()}
+    parts = {str(number): held_out for number, (_, held_out) in split(prepared).items()}
     try:
-        saved = json.loads((Path(folder) / _HELD_OUT).read_bytes())
-    except (OSError, ValueError):
+        saved = dict(json.loads((Path(folder) / _HELD_OUT).read_bytes()))
+    except (OSError, ValueError, TypeError):
         raise ShapePriorError(f"{quoted(folder)} holds no saved folds. Make them with --save-folds.") from None
     require(
-        saved == {str(number): [one.case.name for one in held_out] for number, held_out in parts.items()},
+        saved and all(names == [one.case.name for one in parts.get(number, ())] for number, names in saved.items()),
         f"The folds in {quoted(folder)} were made from another cohort or split. Train them again.",
     )
-    return [Fold(number, load_prior(Path(folder) / f"fold{number}{SUFFIX}"), cases) for number, cases in parts.items()]
-
-
-def score_folds(
-    folds: Sequence[Fold], methods: Sequence[str], imaged_only: bool = False, progress: Progress = silent
-) -> list[Score]:
-    trials = ((fold, trial) for fold in folds for trial in fold.trials(imaged_only))
-    total = sum(bool(one.image) or not imaged_only for fold in folds for one in fold.held_out)
-    return [
-        _score(fold, trial, method) for fold, trial in counted(trials, total, "Scoring", progress) for method in methods
-    ]
-
-
-def band_factor(scores: Sequence[Score]) -> float:
-    """What to multiply the scored priors' bands by, so that they hold 90% of the refined cases' true surfaces."""
-    ratios = [score.band_ratios for score in scores if score.refined and score.band_ratios is not None]
-    return float(np.clip(np.quantile(np.concatenate(ratios), 0.9), 0.05, 20)) if ratios else 1.0
-
-
-def with_validation(prior: Prior, folds: Sequence[Fold], method_note: str, progress: Progress = silent) -> Prior:
-    """The prior with the folds' accuracy on its card, and its uncertainty calibrated on them."""
-    imaged = prior.boundary is not None
-    scores = score_folds(folds, [DEFAULT_METHOD], imaged, progress)
-    accuracy = {"Dice from landmarks alone": np.mean([score.start_dice for score in scores])}
-    if imaged:
-        accuracy["Dice after refinement"] = np.mean([score.dice for score in scores])
-    accuracy["Dice of the worst case"] = np.min([score.dice for score in scores])
-    if distances := [score.distance_mm for score in scores if np.isfinite(score.distance_mm)]:
-        accuracy["Mean surface distance (mm)"] = np.mean(distances)
-    own_clicks = all(one.clicks is not None for fold in folds for one in fold.held_out)
-    clicks = "the cohort's clicks" if own_clicks else "simulated clicks"
-    validation = (
-        f"{len(scores)} cases in {len(folds)} folds by subject, with {METHODS[DEFAULT_METHOD].label}, from {clicks}. "
-        f"{method_note}"
-    ).strip()
-    card = replace(prior.card, validation=validation, accuracy={k: round(float(v), 4) for k, v in accuracy.items()})
-    return replace(prior, card=card, band_scale=band_factor(scores))
-
-
-def _score(fold: Fold, trial: Trial, method: str) -> Score:
-    case, refined = trial.specimen.case, trial.volume is not None
-    score = Score(case.name, case.subject, fold.number, method, refined)
-    try:
-        start = initialise(trial.clicks, fold.prior, trial.volume, method)
-        fit = segment(trial.volume, trial.clicks, fold.prior, method) if refined else start
-    except ShapePriorError:
-        return score
-    return replace(
-        score,
-        start_dice=trial.dice(start),
-        dice=trial.dice(fit),
-        distance_mm=trial.distance_mm(fit),
-        supported=fit.verdict.supported,
-        outliers=fit.outliers,
-        band_ratios=trial.band_ratios(fit),
+    folds = [Fold(int(number), load_prior(Path(folder) / f"fold{number}{SUFFIX}"), parts[number]) for number in saved]
+    require(
+        all(fold.prior.protocol.landmark_names == prepared.protocol.landmark_names for fold in folds),
+        f"The folds in {quoted(folder)} have other landmarks than this prior. Validate without them.",
     )
+    return folds
+
+
+def _is_enough(taught: list[Specimen], whole: list[Specimen]) -> bool:
+    """A fold must be able to learn whatever the whole cohort does."""
+    taught_images, whole_images = (sum(one.image is not None for one in some) for some in (taught, whole))
+    enough_shapes = len(taught) >= FEWEST_CASES and len({one.case.subject for one in taught}) >= 3
+    return enough_shapes and (taught_images >= FEWEST_IMAGES or whole_images < FEWEST_IMAGES)
+
+
+def _fold_prior(
+    name: str,
+    opened: list[Specimen],
+    taught: list[Specimen],
+    key: str,
+    protocol: Protocol,
+    settings: Settings,
+    workspace: Workspace,
+) -> Prior | str:
+    """A fold matches a template of its own to its cases as they were `opened`, before any landmarks were carried."""
+    named = {one.case.name: one for one in taught}
+    try:
+        matched, _ = matched_in(workspace, name, key, opened, settings, silent)
+        return learn_prior(
+            [replace(one, specimen=named[one.specimen.case.name]) for one in matched], protocol, settings
+        )
+    except FAILURES as error:
+        return described(error)

@@ -180,7 +180,11 @@ def test_an_open_surface_is_shown_and_exported_open_and_accepted_capped(stage, b
     front = atlas.mean[atlas.cells, 1].min(axis=1) > np.median(atlas.mean[:, 1])
     used, cells = np.unique(atlas.cells[front], return_inverse=True)
     shapes = np.concatenate([atlas.shapes[:, used], atlas.landmarks], axis=1)
-    half = Prior(whole.protocol, whole.card, replace(atlas, shapes=shapes, cells=cells.reshape(-1, 3)))
+    half = Prior(
+        whole.protocol,
+        whole.card,
+        replace(atlas, shapes=shapes, cells=cells.reshape(-1, 3), residual_mm=atlas.residual_mm[used]),
+    )
     sp.save_prior(half, tmp_path / "half.shapeprior")
     actions.choose_prior(stage.session, str(tmp_path / "half.shapeprior"))
     stage.place(left)

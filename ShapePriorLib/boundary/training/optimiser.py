@@ -18,6 +18,7 @@ def new_network(n_features: int, width: int, n_outputs: int, rng: np.random.Gene
         weights(len(BLOCKS), width, width, gain=0.35),
         np.zeros((len(BLOCKS), width), np.float32),
         weights(width, n_outputs, gain=0.02),
+        np.zeros(n_outputs, np.float32),
     )
 
 
@@ -25,23 +26,27 @@ def arrays_of(network: Network) -> list[Array]:
     return [getattr(network, field.name) for field in fields(network)]
 
 
-def gradients(
-    network: Network, features: Array, contexts: list[Context], tape: list[Array], slope: Array
+def back_propagate(
+    network: Network, features: Array, contexts: list[Context], tape: list[Array], gradient: Array
 ) -> list[Array]:
-    """Back-propagate the loss's `(n, outputs)` slope through one taped pass. The order is that of `arrays_of`."""
-    own, heard, bias = np.empty_like(network.own), np.empty_like(network.heard), np.empty_like(network.bias)
-    last = tape[-1].T @ slope
-    slope = slope @ network.last.T
+    """Back-propagate the loss's `(n, outputs)` gradient through one taped pass. The order is that of `arrays_of`."""
+    own, neighbour, bias = (
+        np.empty_like(network.self_weights),
+        np.empty_like(network.neighbour_weights),
+        np.empty_like(network.bias),
+    )
+    last, last_bias = tape[-1].T @ gradient, gradient.sum(axis=0)
+    gradient = gradient @ network.last.T
     for block in reversed(range(len(BLOCKS))):
         state, gathered, active = tape[3 * block : 3 * block + 3]
         context = contexts[BLOCKS[block]]
-        change = slope * active
+        change = gradient * active
         pooled = change if context.spread is None else context.spread.T @ change
-        own[block], heard[block], bias[block] = state.T @ change, gathered.T @ pooled, pooled.sum(axis=0)
-        slope += change @ network.own[block].T
-        slope += context.gather.T @ (pooled @ network.heard[block].T)
-    slope *= tape[0] > 0
-    return [features.T @ slope, own, heard, bias, last]
+        own[block], neighbour[block], bias[block] = state.T @ change, gathered.T @ pooled, pooled.sum(axis=0)
+        gradient += change @ network.self_weights[block].T
+        gradient += context.gather.T @ (pooled @ network.neighbour_weights[block].T)
+    gradient *= tape[0] > 0
+    return [features.T @ gradient, own, neighbour, bias, last, last_bias]
 
 
 class Optimiser:
@@ -55,18 +60,18 @@ class Optimiser:
         self._momenta = [np.zeros_like(weights) for weights in self._weights]
         self._squares = [np.zeros_like(weights) for weights in self._weights]
 
-    def step(self, slopes: list[Array], rate: float) -> None:
+    def step(self, gradients: list[Array], rate: float) -> None:
         """Update the network in place."""
         self._steps += 1
-        for index, (weights, slope, momentum, square) in enumerate(
-            zip(self._weights, slopes, self._momenta, self._squares, strict=True)
+        for index, (weights, gradient, momentum, square) in enumerate(
+            zip(self._weights, gradients, self._momenta, self._squares, strict=True)
         ):
-            momentum += 0.1 * (slope - momentum)
+            momentum += 0.1 * (gradient - momentum)
             if index < 3:
                 weights *= 1 - rate * self._decay
-                weights -= rate * (1.5 if index == 0 else 1.0) * _orthogonalised(momentum + 0.1 * slope)
+                weights -= rate * (1.5 if index == 0 else 1.0) * _orthogonalised(momentum + 0.1 * gradient)
             else:
-                square += max(0.01, 1 / self._steps) * (slope * slope - square)
+                square += max(0.01, 1 / self._steps) * (gradient * gradient - square)
                 weights -= 0.1 * rate * momentum / (np.sqrt(square) + 1e-12)
 
 

@@ -28,7 +28,8 @@ def report_html(prior: Prior) -> str:
 def _card(prior: Prior) -> list[Markup]:
     protocol, card, atlas, code = prior.protocol, prior.card, prior.atlas, prior.protocol.terminology
     kind = "an outline" if atlas.dimension == 2 else f"{'an open' if len(atlas.topology.rim) else 'a closed'} surface"
-    boundary = f"A learned model, on {prior.boundary.intensities} intensities" if prior.boundary else "Image edges"
+    own = None if prior.is_general else prior.boundary
+    boundary = f"A learned model, on {own.intensities} intensities" if own else "The general network"
     facts = {
         "Anatomy": code and f"{code.meaning} ({code.scheme} {code.value})",
         "Side": f"Both; the pictures show the {protocol.side}" if protocol.paired else (protocol.side or "").title(),

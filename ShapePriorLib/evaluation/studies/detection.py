@@ -1,15 +1,16 @@
 """How good is a result with no clicks at all, has the detector learned the crop, and does it know when to stop?"""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import distance_transform_edt, maximum_filter
 from scipy.spatial.transform import Rotation
 
 from ...errors import ShapePriorError, require
 from ...fitting.detect import detect_landmarks
 from ...fitting.segment import segment
-from ...geometry.arrays import Array, length, radius, unit
+from ...geometry.arrays import Array, apply_affine, length, radius, unit
 from ...geometry.rasterise import rasterise
 from ...geometry.volume import Volume
 from ...prior import Prior
@@ -64,6 +65,24 @@ def detection_study(prior: Prior, trial: Trial, method: str, rng: np.random.Gene
         "the scan is upside down": moved(trial, _turn(180, np.eye(3)[1] if normal is None else normal)).volume,
     }
     return results | {f"Nothing is found when {name}": float(not detected(scan)) for name, scan in absent.items()}
+
+
+def one_click_study(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
+    """One click at a random place in the deeper half of the organ. The side is given only if it is asked for."""
+    assert trial.volume is not None
+    mask = trial.reference.cropped(trial.reference.box_around(trial.truth.points, 0.1 * trial.radius_mm))
+    depths = distance_transform_edt(mask.array != 0, mask.spacing_mm)
+    point = apply_affine(mask.ijk_to_ras, rng.choice(np.argwhere(depths > depths.max() / 2)).astype(float))
+    dice, asked = 0.0, 0.0
+    for side in (None, trial.specimen.case.side or prior.protocol.side)[: 1 + prior.protocol.paired]:
+        with suppress(ShapePriorError):
+            dice = trial.dice(
+                segment(trial.volume, detect_landmarks(trial.volume, prior, side, point), prior, method, side=side)
+            )
+            break
+        asked = 1.0
+    six = trial.dice(segment(trial.volume, trial.clicks, prior, method))
+    return {"Dice from one click": dice, "Dice from the landmarks": six, "One click is refused at first": asked}
 
 
 def _turn(degrees: float, axis: Array) -> Array:

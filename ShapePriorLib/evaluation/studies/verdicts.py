@@ -50,7 +50,10 @@ def verdict_study(
 
     def trusted(one: Trial) -> bool:
         try:
-            return segment(one.volume, one.clicks, prior, method).verdict.supported
+            fit = segment(one.volume, one.clicks, prior, method)
+            # Another kind of scan is caught if the fit says so, and the general network then finds the organ.
+            handed_over = prior.boundary is not None and fit.calibration is not prior.boundary.calibration
+            return fit.verdict.supported and not (one is not trial and handed_over and trial.dice(fit) > 0.8)
         except ShapePriorError:
             return False
 

@@ -12,13 +12,13 @@ from ...io.prior_file import SUFFIX, load_prior
 from ...prior import Prior, Protocol
 from ...progress import Progress, part_of, silent
 from ...shape.atlas import Atlas
-from ...training.cohort.side_names import sides_from_names
-from ...training.cohort.sides import sides_from_shapes
-from ...training.cohort.specimens import Specimen, open_cohort
+from ...training.cohort.specimens import Specimen
 from ...training.correspondence.corresponded import Corresponded, correspond, share_vertices
 from ...training.correspondence.registration import Template
 from ...training.learn import Settings
+from ...training.preparation import prepare
 from ...training.validation import load_folds, save_folds, split, train_folds
+from ...training.workspace import Workspace
 from ..datasets.clicking import ClickRecipe
 
 
@@ -69,15 +69,13 @@ def open_parts(
     saved = sorted(folder.glob(f"fold*{SUFFIX}")) if folder else []
     protocol = load_prior(saved[0]).protocol if saved else Protocol(label_of(table))
     cases = [case if with_images else replace(case, image=None) for case in read_cohort(table)]
-    cases, protocol, _ = sides_from_names(cases, protocol)
-    cohort, _ = sides_from_shapes(open_cohort(cases, protocol, part_of(progress, 0, 0.2)))
+    workspace = Workspace(None)
+    prepared = prepare(cases, protocol, settings, workspace, progress=part_of(progress, 0, 0.2))
     if folder and saved:
-        folds = load_folds(cohort, folder)
+        folds = load_folds(prepared, folder)
     else:
-        folds = train_folds(cohort, settings, part_of(progress, 0.2, 1))
+        folds = train_folds(prepared, settings, workspace, progress=part_of(progress, 0.2, 1))
         if folder and with_images:
             save_folds(folds, folder)
-            # A saved prior is rounded, and this run must agree with the next.
-            folds = load_folds(cohort, folder)
-    sides = split(cohort)
+    sides = split(prepared)
     return [Part(fold.number, fold.prior, *sides[fold.number]) for fold in folds]

@@ -22,6 +22,7 @@ from ...shape.clicks import Clicks
 from ...shape.inference import Method
 from ...shape.outliers import screen
 from ...training.cohort.specimens import Specimen
+from ..baselines.edges import EdgeEvidence
 from .parts import Part
 
 DISTANCE = "Surface error (mm)"
@@ -72,7 +73,7 @@ class Probe:
         prior, frame = prior or self.part.prior, self.specimen.frame
         named = zip(prior.protocol.landmark_names, frame.to_ras(self.points if points is None else points), strict=True)
         landmarks = {name: point for name, point in named if np.isfinite(point).all()}
-        return fit_of(Start.of(prior, method, frame, landmarks, True), None, method.label, landmarks, None)
+        return fit_of(Start.of(prior, method, frame, landmarks), None, method.label, landmarks, None)
 
     def distance_mm(self, surface: Mesh) -> float:
         """The mean distance to a surface from points spread evenly over the true one."""
@@ -89,5 +90,7 @@ class Probe:
         return surface.points[np.searchsorted(areas, np.arange(_N_SAMPLES) * 0.6180339887 % 1 * areas[-1])]
 
 
-def refined(fit: Fit, scan: Volume, image_weight: float = 0.5) -> Fit:
-    return deque(refine(replace(fit, volume=scan), image_weight), maxlen=1)[0]
+def refined(fit: Fit, scan: Volume, image_weight: float = 0.5, by_edges: bool = False) -> Fit:
+    """By the boundary network, or else by the SSC paper's plain edges."""
+    evidence = EdgeEvidence.around(fit.surface, fit.start.frame, scan) if by_edges else None
+    return deque(refine(replace(fit, volume=scan), image_weight, evidence), maxlen=1)[0]

@@ -61,20 +61,19 @@ def low_dose_scans(probe: Probe) -> Iterator[Reading]:
     for condition, points in _spoiled(probe):
         for name, method in ({"procrustes": METHODS["procrustes"]} | _UNSCREENED | {"ssc": METHODS["ssc"]}).items():
             yield Reading("Start (mm)", condition, name, probe.error_mm(probe.start(method, points).shape))
-    edges = replace(learned, boundary=None)
     ways = {
-        "edges, in the model": (edges, 0.0),
-        "learned, in the model": (learned, 0.0),
-        "learned, freely": (learned, 0.5),
+        "edges, in the model": (0.0, True),
+        "learned, in the model": (0.0, False),
+        "learned, freely": (0.5, False),
     }
     methods = {
         name: replace(METHODS["ssc"], infer=infer)
         for name, infer in (("sms", _search_from_ssc), ("ssc", METHODS["ssc"].infer), ("ssc-dense", _dense_ssc))
     }
     for label, scan in (("Original", probe.scan), ("Simulated low dose", low_dose(probe.scan, probe.rng("noise")))):
-        for condition, (prior, weight) in ways.items():
+        for condition, way in ways.items():
             for name, method in methods.items():
-                fit = refined(probe.start(method, prior=prior), scan, weight)
+                fit = refined(probe.start(method), scan, *way)
                 yield Reading(f"{label}: {DISTANCE.lower()}", condition, name, probe.distance_mm(fit.surface))
 
 

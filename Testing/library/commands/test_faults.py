@@ -36,7 +36,7 @@ LANDMARKS = {
     "micrometres": (each(lambda x, p: x * 1000), "times the usual size"),
     "centimetres": (each(lambda x, p: p["top"] + (x - p["top"]) / 10), "times the usual size"),
     "a shipped anatomy": (lambda p: demo.demo_landmarks("left"), "another anatomy, the hippocampus"),
-    "an unknown anatomy": (lambda p: {f"{name} cusp": x for name, x in p.items()}, "None of the points"),
+    "an unknown anatomy": (lambda p: {f"{name[::-1]} cusp": x for name, x in p.items()}, "None of the points"),
     "five unnamed": (numbered(0, 1, 2, 3, 4), "in order only if there are 6"),
     "unnamed and shuffled": (numbered(0, 2, 1, 3, 4, 5), "taken in order they do not fit"),
     "unnamed and exchanged": (numbered(0, 1, 4, 3, 2, 5), "taken in order they do not fit"),

@@ -47,7 +47,7 @@ UNPLACED = [
 ]
 LANDMARKS = {
     "ras.json": lambda p: markups(p, RAS, coordinateSystem="RAS"),
-    "micrometres.mrk.json": lambda p: markups(p, 1000 * LPS, coordinateUnits="um"),
+    "micrometres.mrk.json": lambda p: markups(p, LPS, coordinateUnits="um"),
     "unplaced.mrk.json": lambda p: markups(p, more=UNPLACED),
     "extra.mrk.json": lambda p: markups({"lesion": np.full(3, 300.0)} | p),
     "reversed.mrk.json": lambda p: markups(dict(reversed(p.items()))),

@@ -5,6 +5,7 @@ import pytest
 from phantoms import phantom
 
 import ShapePriorLib as sp
+from ShapePriorLib.boundary.calibration import Calibration
 from ShapePriorLib.geometry.arrays import length
 from ShapePriorLib.geometry.nearest import distances
 from ShapePriorLib.geometry.tangles import crossing_cells, folded_cells
@@ -28,7 +29,7 @@ def holds(fit):
 
 @pytest.mark.parametrize("height_mm", [-2.5, 0.7, 5])
 def test_the_surface_passes_through_a_correction_and_far_parts_stay(fit, height_mm):
-    point = above(fit, 5, height_mm)
+    point = above(fit, (fit.surface.points[:, :2] @ [1, 1]).argmax(), height_mm)
     corrected = sp.correct(fit, point)
     far = length(fit.mesh.points - point) > 20
     assert holds(corrected) and far.any()
@@ -62,13 +63,22 @@ def test_a_click_far_from_the_organ_is_refused(fit):
         sp.correct(fit, above(fit, 5, 60))
 
 
-def test_a_click_inside_a_doubtful_tip_brings_the_tip_back(phantom_prior):
+def with_surface(fit, points, errors_mm):
+    """The fit with a given surface and doubt, and no scan, so that no trained network has a say in the test."""
+    findings = replace(fit.findings, errors_mm=np.broadcast_to(errors_mm, len(points)))
+    prior = replace(fit.prior, boundary=replace(fit.prior.boundary, calibration=Calibration()))
+    return replace(fit, prior=prior, volume=None, surface=fit.surface.moved_to(points), findings=findings)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_click_inside_a_doubtful_tip_brings_the_tip_back(phantom_prior, seed):
     fit = sp.segment(phantom(100).volume, phantom(100).landmarks, phantom_prior)
-    points = fit.surface.points * [0.3, 1, 1]
+    mean = phantom_prior.atlas.mean_mesh.points
+    points = (mean + np.random.default_rng(seed).normal(0, 0.03, mean.shape)) * [0.3, 1, 1]
     tip = points[:, 1].argmax()
     errors = np.where(length(points - points[tip]) < 1.5, 3.0, 0.1)
-    thin, click = replace(fit, surface=fit.surface.moved_to(points)), points[tip] - [0, 2.5, 0]
-    doubtful, sure = (sp.correct(replace(thin, errors_mm=e), click) for e in (errors, np.full(len(points), 0.1)))
+    click = points[tip] - [0, 2.5, 0]
+    doubtful, sure = (sp.correct(with_surface(fit, points, one), click) for one in (errors, 0.1))
     assert doubtful.surface.points[tip, 1] < points[tip, 1] - 1.5 < sure.surface.points[tip, 1]
 
 
@@ -77,12 +87,12 @@ def test_a_wall_in_the_way_of_a_correction_gives_way(outline_prior):
     points = fit.surface.points - fit.surface.points.mean(axis=0)
     # Bent into a horseshoe whose ends nearly touch.
     angles, radii = points[:, 1] / np.abs(points[:, 1]).max() * 3.05, 12 + points[:, 0] / 3
-    bent = replace(fit, surface=fit.surface.moved_to(radii[:, None] * np.c_[np.cos(angles), np.sin(angles)]))
+    bent = with_surface(fit, radii[:, None] * np.c_[np.cos(angles), np.sin(angles)], 0.3)
     for vertex in np.argsort(-angles)[:6]:
         assert holds(sp.correct(bent, above(bent, vertex, 2.5)))
 
 
 def test_a_correction_outside_is_never_taken_for_a_far_doubtful_place(fit):
     errors = np.where(length(fit.surface.points - fit.surface.points[5]) < 4, 0.05, 20.0)
-    corrected = sp.correct(replace(fit, errors_mm=errors), above(fit, 5, 2))
+    corrected = sp.correct(with_surface(fit, fit.surface.points, errors), above(fit, 5, 2))
     assert holds(corrected) and length(corrected.mesh.points - fit.mesh.points).max() < 3.5

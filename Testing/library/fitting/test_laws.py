@@ -11,7 +11,7 @@ from ShapePriorLib.evaluation.studies.storage import embedded, reordered
 from ShapePriorLib.fitting.state import from_json, to_json
 from ShapePriorLib.geometry.arrays import length
 from ShapePriorLib.geometry.overlap import overlap
-from ShapePriorLib.shape.ssc import compose_landmarks
+from ShapePriorLib.shape.ssc import _atoms, compose_landmarks
 
 MIRROR = np.array([-1, 1, 1])
 
@@ -103,16 +103,17 @@ def test_a_saved_fit_comes_back_as_it_was(prior):
     np.testing.assert_allclose(again.uncertainty_mm, fit.uncertainty_mm, atol=2e-3)
 
 
-@pytest.mark.parametrize(("scale", "plausible"), [(0.45, False), (0.85, True), (1.2, True), (2.5, False)])
-def test_an_unheard_of_size_is_flagged_without_an_image(phantom_prior, scale, plausible):
+@pytest.mark.parametrize(("scale", "plausible"), [(0.45, True), (0.85, True), (1.2, True), (2.5, False)])
+def test_a_giant_organ_is_flagged_and_a_childs_only_noted(phantom_prior, scale, plausible):
     fit = sp.initialise({name: scale * point for name, point in phantom(100).landmarks.items()}, phantom_prior)
     assert fit.verdict.state == ("not checked" if plausible else "not supported")
+    assert ("times the size" in str(fit.verdict)) == (not 0.8 < scale < 1.25)
 
 
 def test_ssc_composes_a_large_cohort_from_a_sample_of_it(phantom_prior, monkeypatch):
-    monkeypatch.setattr("ShapePriorLib.shape.ssc._MOST_ATOMS", 6)
+    monkeypatch.setattr("ShapePriorLib.shape.ssc._MOST_ATOMS", 11)
     case, atlas = phantom(100), phantom_prior.atlas
     fit = sp.segment(case.volume, case.landmarks, phantom_prior, "ssc")
     weights = compose_landmarks(atlas, fit.start.clicks).weights
-    assert len(weights) == len(atlas.shapes) and weights[::2].any() and not weights[1::2].any()
+    assert len(weights) == len(atlas.shapes) and len(_atoms(atlas)) == 11 and weights[:11].any() and not weights[11]
     assert overlap(fit.mesh, case.mask).dice > 0.94

@@ -63,5 +63,4 @@ def test_corrections_help_and_hold(trained):
 def test_sound_fits_are_trusted_and_spoiled_ones_flagged(trained):
     found = means(verdict_study, trained)
     assert found.pop("Sound fit is trusted") == 1
-    # Thirty cases give the network few decoys of each kind, so one kind may be learned less well than the rest.
-    assert np.mean(list(found.values())) > 0.8 and sorted(found.values())[1] > 0.7, found
+    assert min(found.values()) > 0.8, found

@@ -20,7 +20,7 @@ def test_refinement_improves_on_the_landmarks_and_finds_the_organ(prior, method)
     assert fit.finished and fit.outliers == ()
 
 
-def test_a_prior_without_images_follows_edges(prior):
+def test_a_prior_without_images_is_refined_by_the_general_network(prior):
     case, plain = phantom(100, prior.dimension), replace(prior, boundary=None)
     fits = [sp.segment(case.volume, case.landmarks, plain, refine=refine) for refine in (False, True)]
     before, after = (overlap(fit.mesh, case.mask).dice for fit in fits)

@@ -92,7 +92,7 @@ def test_newer_truncated_and_foreign_files_are_refused(parts, path):
     for content in (b"", whole[:30], whole[: len(whole) // 2], whole[:-1], whole[:9000] + bytes(64) + whole[9064:]):
         path.write_bytes(content)
         assert "truncated, corrupt" in refusal(path)
-    assert "version 2, newer" in refusal(put_together(path, document | {"version": 2, "prior": None}, {}))
+    assert "version 3, newer" in refusal(put_together(path, document | {"version": 3, "prior": None}, {}))
     assert "not a ShapePrior file" in refusal(put_together(path, {"format": "other"}, arrays))
 
 
@@ -113,7 +113,7 @@ def test_a_full_disk_leaves_the_earlier_prior_whole(outline_prior, path, disk_wi
     earlier = path.read_bytes()
     for room in (0, len(earlier) // 2, len(earlier) - 10):
         with pytest.raises(sp.ShapePriorError, match="Cannot write"), disk_with_room_for(room):
-            sp.save_prior(replace(outline_prior, band_scale=2.0), path)
+            sp.save_prior(replace(outline_prior, card=replace(outline_prior.card, n_cases=13)), path)
         assert path.read_bytes() == earlier and list(path.parent.iterdir()) == [path]
 
 

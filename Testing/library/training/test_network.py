@@ -2,7 +2,7 @@ import numpy as np
 from phantoms import ball
 
 from ShapePriorLib.boundary.network import Network, contexts
-from ShapePriorLib.boundary.training.optimiser import arrays_of, gradients, new_network
+from ShapePriorLib.boundary.training.optimiser import arrays_of, back_propagate, new_network
 
 
 def test_back_propagation_agrees_with_finite_differences():
@@ -11,7 +11,7 @@ def test_back_propagation_agrees_with_finite_differences():
     weights = [array + 0.01 * rng.standard_normal(array.shape) for array in arrays_of(new_network(7, 6, 5, rng))]
     features, slope, tape = rng.standard_normal((40, 7)), rng.standard_normal((40, 5)), []
     Network(*weights)(features, around, tape)
-    for index, gradient in enumerate(gradients(Network(*weights), features, around, tape, slope)):
+    for index, gradient in enumerate(back_propagate(Network(*weights), features, around, tape, slope)):
         step = 1e-7 * rng.standard_normal(gradient.shape)
         moved = ([w + sign * step if at == index else w for at, w in enumerate(weights)] for sign in (1, -1))
         above, below = (np.vdot(Network(*one)(features, around), slope) for one in moved)

@@ -15,9 +15,10 @@ from ShapePriorLib.cli.main import main
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.training.cohort.specimens import open_cohort
 from ShapePriorLib.training.learn import Settings
+from ShapePriorLib.training.preparation import prepare
 from ShapePriorLib.training.validation import save_folds, train_folds
+from ShapePriorLib.training.workspace import Workspace
 
 
 def test_folders_of_thick_slices_without_landmarks_give_a_prior_for_other_subjects(tmp_path, capsys):
@@ -59,8 +60,9 @@ def test_the_card_is_cross_validated_and_the_same_in_threads(outline_cohort, tmp
 
 
 def test_saved_folds_give_the_card_and_must_be_of_the_same_cases(outline_cohort, tmp_path, capsys):
-    cohort = open_cohort(read_cohort(outline_cohort), Protocol("leaf"))
-    save_folds(train_folds(cohort, Settings(effort=0.01, detector=False)), tmp_path / "folds")
+    settings, nowhere = Settings(effort=0.01, detector=False), Workspace(None)
+    prepared = prepare(read_cohort(outline_cohort), Protocol("leaf"), settings, nowhere)
+    save_folds(train_folds(prepared, settings, nowhere), tmp_path / "folds")
     command = outlines(outline_cohort, tmp_path / "a.shapeprior", "-j1", f"--folds={tmp_path / 'folds'}")
     assert main([*command, "--exclude=patient003"]) == 1
     assert "another cohort" in capsys.readouterr().err
@@ -68,7 +70,7 @@ def test_saved_folds_give_the_card_and_must_be_of_the_same_cases(outline_cohort,
     prior = sp.load_prior(tmp_path / "a.shapeprior")
     assert prior.card.validation.startswith("12 cases in 3 folds")
     assert "quarter" not in prior.card.validation
-    assert prior.band_scale != 1
+    assert prior.boundary.calibration.band_scale != 1
 
 
 @pytest.mark.parametrize("how", ["terminated", "killed", "deserted"])

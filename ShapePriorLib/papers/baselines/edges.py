@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..geometry.arrays import Array
-from ..geometry.mesh import Mesh
-from ..geometry.sampling import Grid
-from .votes import Votes
+from ...boundary.votes import Hints, Votes
+from ...geometry.arrays import radius
+from ...geometry.frame import Frame
+from ...geometry.mesh import Mesh
+from ...geometry.sampling import Grid, neighbourhood
+from ...geometry.volume import Volume
 
 _STEPS = np.linspace(-1, 1, 25)
 
@@ -20,7 +22,13 @@ class EdgeEvidence:
     grid: Grid
     reach_mm: float
 
-    def __call__(self, mesh: Mesh, marks: Array) -> Votes:
+    @classmethod
+    def around(cls, mesh: Mesh, frame: Frame, volume: Volume) -> "EdgeEvidence":
+        reach_mm = max(0.12 * radius(mesh.points), 2.5 * volume.spacing_mm[volume.axes].min())
+        scan = neighbourhood(volume, frame.to_ras(mesh.points), 4 * reach_mm, reach_mm / 6, None)
+        return cls(Grid.of_volume(scan, frame), reach_mm)
+
+    def __call__(self, mesh: Mesh, hints: Hints) -> Votes:
         heights = _STEPS * self.reach_mm
         profiles = self.grid.patches(mesh.points, mesh.normals[:, None], heights[:, None])
         slopes = mesh.topology.smooth(gaussian_filter1d(profiles, 1.0, axis=1, order=1, mode="nearest"), 1)
@@ -33,4 +41,4 @@ class EdgeEvidence:
         shares /= shares.sum(axis=1, keepdims=True)
         height = shares @ heights
         doubt = np.sqrt(np.maximum(shares @ heights**2 - height**2, 0)) + 0.1 * self.reach_mm / (peak[:, 0] + 0.1)
-        return Votes(mesh.normals * height[:, None], doubt, self.grid.contains(mesh.points))
+        return Votes(mesh.normals * height[:, None], doubt, self.grid.contains(mesh.points), np.zeros(len(doubt)))

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import distance_transform_edt
 
-from ...geometry.arrays import Array
-from ...geometry.volume import Volume
+from .arrays import Array
+from .volume import Volume
 
 _THICK = 2.0
 # In slices: how far apart the outlines of neighbouring slices may lie and still be joined by an even slope.

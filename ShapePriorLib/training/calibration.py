@@ -1,0 +1,107 @@
+"""Choosing a prior's weights, band and limits from fits to subjects that its folds had not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from ..boundary.calibration import Calibration, Limits, Weights
+from ..errors import ShapePriorError
+from ..fitting.deformation import Deformed, ShapeTerm, deform
+from ..fitting.evidence import evidence_for
+from ..fitting.fit import Fit
+from ..fitting.initialise import initialise
+from ..fitting.refine import refine
+from ..fitting.regions import expected_error
+from ..fitting.step import N_STEPS, constraints_of
+from ..geometry.arrays import Array, dot, radius
+from ..geometry.nearest import signed_distances
+from ..prior import Prior
+from .trials import Trial
+
+# Each weight is tried at these multiples of its default, with the others at theirs.
+_CHOICES = [
+    (name, factor) for name in ("n_votes", "broad", "fine", "knee", "hidden", "landmarks") for factor in (0.35, 3.0)
+]
+_LEAST_GAIN = 0.002
+# How much a scan with a hidden part counts beside a clean one.
+_HIDDEN_SHARE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One clean fit's figures. `shortfall` is how far it lies within the true surface, as a share of its predicted
+    error. `losses` are the errors of its last step under the default weights and then under each of the choices."""
+
+    band_ratios: Array
+    support: float
+    guessed: float
+    error: float
+    shortfall: float
+    losses: Array | None
+
+
+def observe(prior: Prior, trial: Trial, with_weights: bool) -> Observation | None:
+    """None if the fit is refused, or is not one of the prior's own network."""
+    assert prior.boundary is not None and trial.volume is not None
+    prior = replace(prior, boundary=replace(prior.boundary, calibration=Calibration()))
+    try:
+        *steps, fit = refine(initialise(trial.clicks, prior, trial.volume))
+    except ShapePriorError:
+        return None
+    found = fit.findings
+    if found is None or found.support is None or found.general != prior.is_general:
+        return None
+    losses = None
+    if with_weights:
+        rng = trial.rng("calibration")
+        spoiled = trial.with_hidden_ball(rng.uniform(0.4, 0.8), rng.choice(["median", "dark"]), rng)
+        *_, misled = islice(refine(initialise(trial.clicks, prior, spoiled, "pca")), N_STEPS - 1)
+        losses = _losses(steps[N_STEPS - 2], trial) + _HIDDEN_SHARE * _losses(misled, trial)
+    truth = trial.specimen.surface.bare()
+    missing = (abs(truth.enclosed()) - fit.surface.enclosed()) / (fit.surface.vertex_areas @ found.errors_mm)
+    guessed = sum(region.share for region in fit.verdict.regions)
+    return Observation(
+        trial.band_ratios(fit), found.support, guessed, expected_error(fit.surface, found.errors_mm), missing, losses
+    )
+
+
+def calibrate(observations: Sequence[Observation]) -> Calibration:
+    """The limits lie a little beyond what all but the worst few clean fits reach."""
+    if len(observations) < 3:
+        return Calibration()
+    support, guessed, error, shortfall = np.array(
+        [(one.support, one.guessed, one.error, one.shortfall) for one in observations]
+    ).T
+    losses = np.sum([one.losses for one in observations if one.losses is not None], axis=0)
+    chosen = {"bias": float(np.clip(np.median(shortfall) * len(error) / (len(error) + 5), -0.5, 0.5))}
+    for index in np.argsort(-losses[1:]):
+        if losses[1 + index] < (1 - _LEAST_GAIN) * losses[0]:
+            name, factor = _CHOICES[index]
+            chosen[name] = factor * getattr(Weights(), name)
+    limits = Limits(
+        support=float(np.clip(np.quantile(support, 0.02) - 1, 0, 1.5)),
+        guessed=float(np.clip(1.2 * np.quantile(guessed, 0.97), 0.06, 0.25)),
+        error=float(max(1.3 * np.quantile(error, 0.97), 1.7 * np.median(error))),
+    )
+    band_scale = np.quantile(np.concatenate([one.band_ratios for one in observations]), 0.9)
+    return Calibration(replace(Weights(), **chosen), limits, float(np.clip(band_scale, 0.05, 20)))
+
+
+def _losses(fit: Fit, trial: Trial) -> Array:
+    """The mean distance from the true surface after one more step, in radii, under each choice of weights."""
+    assert fit.volume is not None and fit.findings is not None
+    mesh, atlas, frame = fit.surface, fit.prior.atlas, trial.specimen.frame
+    truth = fit.start.frame.mesh_to_model(frame.mesh_to_ras(trial.specimen.surface.bare()))
+    votes = evidence_for(fit.start, fit.volume, fit.findings.general)(mesh, fit.start.hints)
+    above, normals = signed_distances(truth, mesh.points[:500])
+    state, losses = Deformed(mesh, fit.shape, fit.findings.sparse_error_mm), []
+    term = ShapeTerm(atlas.leading_model.regularise, atlas.residual_mm, atlas.size_mm)
+    for weights in [
+        Weights(),
+        *(replace(Weights(), **{name: factor * getattr(Weights(), name)}) for name, factor in _CHOICES),
+    ]:
+        moves = deform(state, constraints_of(fit, votes, weights), term, weights).surface.points - mesh.points
+        losses.append(np.abs(above + dot(moves[:500], normals)).mean())
+    return np.array(losses) / radius(mesh.points)
