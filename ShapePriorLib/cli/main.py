@@ -24,6 +24,7 @@ COMMANDS: list[str] = [
     "inspect",
     "dataset",
     "experiment",
+    "catalogue",
 ]
 
 _INTERRUPTED = 130

@@ -1,0 +1,1 @@
+"""Building the shipped priors from the public cohorts."""
