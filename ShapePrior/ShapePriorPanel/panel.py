@@ -6,7 +6,6 @@ import numpy as np
 import qt
 
 from ShapePriorLib.fitting.fit import Fit
-from ShapePriorLib.io.prior_file import shipped_priors
 from ShapePriorScene.coordinates import Node, Scene
 from ShapePriorScene.observers import Observers
 from ShapePriorScene.session import Session
@@ -19,6 +18,7 @@ from .correcting import CorrectingSection
 from .inputs import VOLUME_TYPES, InputsSection
 from .landmarks import LandmarksSection
 from .more import MoreSection
+from .recent import FIRST_PRIOR
 from .widgets import finish_layout, scrolling
 
 
@@ -32,7 +32,7 @@ class Panel:
             timer.setSingleShot(True)
             timer.connect("timeout()", slot)
         self._in_view = False
-        self._last_source = next(iter(shipped_priors()), "")
+        self._last_source = FIRST_PRIOR
         self._last_background: Node | None = None
         self._last_step = Step()
         self._last_fit: Fit | None = None

@@ -6,6 +6,8 @@ import os
 import slicer
 
 SETTING = "ShapePrior/OpenedPriors"
+# What a panel shows before the user has chosen: the prior that the demo brain suits.
+FIRST_PRIOR = "hippocampus"
 _MOST = 12
 
 

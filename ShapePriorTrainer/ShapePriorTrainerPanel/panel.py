@@ -5,7 +5,7 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from ShapePriorLib.io.prior_file import shipped_priors
+from ShapePriorPanel.recent import FIRST_PRIOR
 from ShapePriorPanel.widgets import PLAIN, Notice, finish_layout
 from ShapePriorScene.coordinates import Scene
 from ShapePriorTrainerScene.bench import Bench
@@ -87,7 +87,7 @@ class Panel:
         self._stop_showing()
         if index == 1 and self.model.prior is None:
             trained = self.bench.trained
-            self.model.open_prior(str(trained.prior_file) if trained else shipped_priors()[0])
+            self.model.open_prior(str(trained.prior_file) if trained else FIRST_PRIOR)
         elif index == 1:
             self.model.show_mean()
         self.refresh()
