@@ -84,7 +84,7 @@ def _detected(
 ) -> Steps[dict[str, Array]]:
     assert prior.detector is not None
     name = prior.protocol.name
-    candidates = yield from spanning(_candidates(volume, prior, prior.detector, frames, near), 0, 0.7)
+    candidates = yield from spanning(candidates_in(volume, prior, prior.detector, frames, near), 0, 0.7)
     for done, candidate in enumerate(candidates):
         span = 0.7 + 0.3 * np.array([done, done + 1]) / len(candidates)
         if landmarks := (yield from spanning(verify(candidate, volume, prior), *span.tolist())):
@@ -97,7 +97,7 @@ def _detected(
     )
 
 
-def _candidates(
+def candidates_in(
     volume: Volume, prior: Prior, detector: Detector, frames: list[Frame], near: Array | None
 ) -> Steps[list[Candidate]]:
     """The few distinct shapes that are worth verifying, best first."""

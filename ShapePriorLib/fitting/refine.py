@@ -41,14 +41,14 @@ def refine(fit: Fit, image_weight: float = 0.5, evidence: Evidence | None = None
 
 
 def _finishing(fit: Fit, evidence: Evidence | None = None) -> Iterator[Fit]:
-    yield _finished((yield from _steps(fit, N_STEPS, evidence)))
+    yield finish_fit((yield from _steps(fit, N_STEPS, evidence)))
 
 
 def _hypotheses(fit: Fit) -> Iterator[Fit]:
     """Refine the likeliest start. Then try the other side if it is in doubt, and fewer clicks if the result is weak."""
-    rival, fit = None if fit.given_mask else fit.rival, _finished((yield from _steps(fit, N_STEPS)))
+    rival, fit = None if fit.given_mask else fit.rival, finish_fit((yield from _steps(fit, N_STEPS)))
     if rival is not None:
-        other = _finished((yield from _showing(fit, _steps(_restarted(fit, rival, fit.start), N_STEPS))))
+        other = finish_fit((yield from _showing(fit, _steps(_restarted(fit, rival, fit.start), N_STEPS))))
         lead = image_cost(other) - image_cost(fit) + fit.start.lead_over(rival)
         fit = fit if lead >= 0 else other
         fit = replace(fit, rival=None) if abs(lead) >= SIDE_MARGIN and fit.start.is_oriented else fit
@@ -56,7 +56,7 @@ def _hypotheses(fit: Fit) -> Iterator[Fit]:
     for start in _with_fewer_clicks(fit):
         trials.append((yield from _showing(fit, _steps(_restarted(fit, start, fit.rival), 2))))
     if trials:
-        other = _finished((yield from _showing(fit, _steps(min(trials, key=image_cost), N_STEPS))))
+        other = finish_fit((yield from _showing(fit, _steps(min(trials, key=image_cost), N_STEPS))))
         fit = min(fit, other, key=image_cost)
     yield fit
 
@@ -80,7 +80,7 @@ def _showing(fit: Fit, steps: Generator[Fit, None, Fit]) -> Generator[Fit, None,
         yield shown
 
 
-def _finished(fit: Fit) -> Fit:
+def finish_fit(fit: Fit) -> Fit:
     """Where smoothing cannot part two walls, they give way to the method's shape, or else to the mean."""
     atlas, surface = fit.prior.atlas, untangle(fit.surface)
     if surface is not fit.surface:

@@ -6,10 +6,11 @@ import math
 import os
 import zipfile
 import zlib
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,9 +24,12 @@ from .atomic import atomic_path
 from .paths import PathLike, quoted
 from .prior_format_1 import migrate
 
+T = TypeVar("T")
+
 FORMAT_VERSION = 2
 SUFFIX = ".shapeprior"
 GENERAL_PRIORS = {3: "any", 2: "any-2d"}
+_GROUP_PRIORS = ("subcortical",)
 _SHIPPED = Path(__file__).parents[1] / "data"
 _DOCUMENT = "prior.json"
 _ARRAY_TYPES = ("<f2", "<f4", "<f8", "<i4", "<i8")
@@ -45,8 +49,10 @@ _DAMAGE = (
 )
 
 
-def shipped_priors() -> list[str]:
-    return sorted(path.stem for path in _SHIPPED.glob(f"*{SUFFIX}"))
+def shipped_priors(with_groups: bool = False) -> list[str]:
+    """The names of those of one structure and, `with_groups`, of those of several."""
+    names = sorted(path.stem for path in _SHIPPED.glob(f"*{SUFFIX}"))
+    return [name for name in names if with_groups or name not in _GROUP_PRIORS]
 
 
 @cache
@@ -56,26 +62,31 @@ def shipped_protocols() -> dict[str, Protocol]:
     for name in shipped_priors():
         with limits.open_archive(prior_path(name)) as archive:
             record = _read_document(archive)["prior"]["protocol"]
-            protocols[name] = schema.read(schema.PROTOCOL, record, partial(_read_array, archive))
+            protocols[name] = schema.read(schema.PROTOCOL, record, partial(read_array, archive))
     return protocols
 
 
 def prior_path(name_or_path: PathLike) -> Path:
     """The file of a shipped prior's name, or the given file."""
-    if (name := str(name_or_path).strip().lower().replace("_", "-")) in shipped_priors():
+    names = shipped_priors(with_groups=True)
+    if (name := str(name_or_path).strip().lower().replace("_", "-")) in names:
         return _SHIPPED / (name + SUFFIX)
     require(
         os.path.isfile(name_or_path),
-        f"There is no prior {quoted(name_or_path)}. Give a {SUFFIX} file, or one of: {', '.join(shipped_priors())}.",
+        f"There is no prior {quoted(name_or_path)}. Give a {SUFFIX} file, or one of: {', '.join(names)}.",
     )
     return Path(name_or_path)
 
 
 def load_prior(name_or_path: PathLike) -> Prior:
-    """Open a shipped prior by name, or a file."""
+    """Open a prior of one structure: a shipped one by name, or a file. `group_file` opens either kind."""
+    return load_with(_read, name_or_path)
+
+
+def load_with(read: Callable[[Path], T], name_or_path: PathLike) -> T:
     path = prior_path(name_or_path)
     try:
-        return _read(path)
+        return read(path)
     except ShapePriorError as error:
         raise ShapePriorError(f"Cannot open the prior {quoted(path)}. {error}") from None
     except PermissionError:
@@ -93,16 +104,23 @@ def general_boundary(dimension: int) -> BoundaryModel:
     """The network that knows no organ and no contrast, which is that of `any` or `any-2d`."""
     with limits.open_archive(_SHIPPED / f"{GENERAL_PRIORS[dimension]}{SUFFIX}") as archive:
         entry = _read_document(archive)["prior"]["boundary"]
-        return schema.read(schema.BOUNDARY, entry, partial(_read_array, archive), "boundary")
+        return schema.read(schema.BOUNDARY, entry, partial(read_array, archive), "boundary")
 
 
 def save_prior(prior: Prior, path: PathLike) -> None:
     """Write a prior atomically, if it would open again. The same prior always gives the same bytes."""
-    arrays: dict[str, Array] = {}
+    write_archive(prior, path, _read, {}, {})
+
+
+def write_archive(
+    prior: Prior, path: PathLike, read: Callable[[Path], object], documents: dict[str, Any], arrays: dict[str, Array]
+) -> None:
+    """Write a prior with some further `documents` and `arrays`, if `read` opens the result."""
     document = {"format": "shapeprior", "version": FORMAT_VERSION, "prior": schema.write(schema.PRIOR, prior, arrays)}
     with atomic_path(path) as temporary:
         with zipfile.ZipFile(temporary, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1))
+            for name, entries in ({_DOCUMENT: document} | documents).items():
+                archive.writestr(zipfile.ZipInfo(name), json.dumps(entries, indent=1))
             for name, array in arrays.items():
                 content = io.BytesIO()
                 np.save(content, np.ascontiguousarray(_packed(array)), allow_pickle=False)
@@ -110,7 +128,7 @@ def save_prior(prior: Prior, path: PathLike) -> None:
                 packing = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
                 archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content.getbuffer(), packing)
         try:
-            _read(temporary)
+            read(temporary)
         except ShapePriorError as error:
             raise ShapePriorError(f"Cannot save the prior {quoted(path)}. {error}") from None
 
@@ -124,9 +142,17 @@ def _packed(array: Array) -> Array:
 
 def _read(path: Path) -> Prior:
     with limits.open_archive(path) as archive:
-        document, array_named = _read_document(archive), partial(_read_array, archive)
-        read = migrate if document["version"] == 1 else partial(schema.read, schema.PRIOR)
-        prior: Prior = read(document["prior"], array_named)
+        require(
+            limits.PARTS_DOCUMENT not in archive.namelist(),
+            "It has several parts, and a prior of one structure is needed here. Choose one.",
+        )
+        return read_archive(archive)
+
+
+def read_archive(archive: zipfile.ZipFile) -> Prior:
+    document, array_named = _read_document(archive), partial(read_array, archive)
+    read = migrate if document["version"] == 1 else partial(schema.read, schema.PRIOR)
+    prior: Prior = read(document["prior"], array_named)
     limits.check_forest(prior)
     return prior
 
@@ -145,7 +171,7 @@ def _read_document(archive: zipfile.ZipFile) -> Any:
     return document
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+def read_array(archive: zipfile.ZipFile, name: str) -> Array:
     """An array whose header is held to the limits and to its entry's size before any memory is set aside for it."""
     entry = archive.getinfo(f"{name}.npy")
     with archive.open(entry) as stream:

@@ -1,6 +1,7 @@
 """How large a prior may be. A small file must not be able to ask for much memory or time, on opening or in a fit."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from ..errors import require
 from ..prior import Prior
 
 MOST_BYTES, MOST_TEXT_BYTES, MOST_ENTRIES = 2**30, 2**20, 200
+# A file with this document is of several parts, and may hold a prior for each.
+PARTS_DOCUMENT, MOST_GROUP_ENTRIES = "parts.json", 1_400
 MOST_SHAPES, MOST_POINTS, MOST_LANDMARKS = 5_000, 200_000, 200
 MOST_TREES, MOST_DEPTH = 1_000, 64
 MOST_VALUE = 1e12
@@ -50,7 +53,8 @@ def within(count: int, most: int, what: str) -> None:
 
 def _check_entries(entries: list[zipfile.ZipInfo], n_bytes: int) -> None:
     unpacked = sum(entry.file_size for entry in entries)
-    within(len(entries), MOST_ENTRIES, "entries")
+    is_group = any(entry.filename == PARTS_DOCUMENT for entry in entries)
+    within(len(entries), MOST_GROUP_ENTRIES if is_group else MOST_ENTRIES, "entries")
     within(unpacked, MOST_BYTES, "bytes when unpacked")
     within(unpacked, max(MOST_PACKING * n_bytes, _ALWAYS_UNPACKED_BYTES), f"bytes packed into {n_bytes:,}")
     plain = all(entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries)
@@ -59,7 +63,8 @@ def _check_entries(entries: list[zipfile.ZipInfo], n_bytes: int) -> None:
 
 def check_shape(name: str, shape: tuple[int, ...]) -> None:
     """For the shape that an array's header declares."""
-    for length, (most, what) in zip(shape, _AXIS_LIMITS.get(name, ()), strict=False):
+    axes = _AXIS_LIMITS.get(re.sub(r"^priors\.\d+\.", "", name), ())
+    for length, (most, what) in zip(shape, axes, strict=False):
         within(length, most, what)
     within(max(shape, default=0), _MOST_ROWS, f"rows in the array '{name}'")
 

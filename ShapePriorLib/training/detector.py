@@ -48,13 +48,18 @@ def learn_detector(
     effort: float,
     rng: np.random.Generator,
     progress: Progress = silent,
+    parts: Array | None = None,
 ) -> Detector:
-    """Train on the cases that have images, reading one at a time. `window` is the boundary model's."""
+    """Train on the cases that have images, reading one at a time. `window` is the boundary model's.
+
+    `parts` numbers each vertex's patch, for a mesh that is not connected.
+    """
     imaged = [case for case in cases if case.specimen.image]
     imaged = [imaged[index] for index in rng.permutation(len(imaged))[:_MOST_IMAGES]]
     work, dimension = effort * (2.5 + np.sqrt(len(imaged))), atlas.dimension
     step_mm = atlas.size_mm / _STEPS_PER_RADIUS[dimension]
-    parts = clusters(atlas.mean_mesh, min(_N_PARTS[dimension], atlas.n_vertices // 2), rng, rounds=5)[0]
+    if parts is None:
+        parts = clusters(atlas.mean_mesh, min(_N_PARTS[dimension], atlas.n_vertices // 2), rng, rounds=5)[0]
 
     n_views = max(round(min(90 * work, _MOST_VIEWS) / len(imaged)), 1)
     patches = np.empty((len(imaged), n_views * PATCHES_PER_VIEW, len(patch_steps(dimension))), np.int8)

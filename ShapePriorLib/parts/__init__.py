@@ -1,0 +1,1 @@
+"""Several structures in one prior, fitted together."""
