@@ -16,11 +16,11 @@ class Weights:
     `landmarks` times as much as its spread says.
     """
 
-    n_votes: float = 120.0
-    broad: float = 4.0
-    fine: float = 2.0
-    knee: float = 4.0
-    hidden: float = 0.2
+    n_votes: float = 60.0
+    broad: float = 7.0
+    fine: float = 3.5
+    knee: float = 8.0
+    hidden: float = 0.8
     bias: float = 0.0
     sideways: float = 0.6
     landmarks: float = 0.3

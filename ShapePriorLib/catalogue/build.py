@@ -27,8 +27,8 @@ from .pool import ORGANS, Group, groups_of, sliced
 RECIPES: dict[str, tuple[float, int | None]] = {
     "any": (1.0, None),
     "any-2d": (0.8, None),
-    "hippocampus": (1.5, None),
-    "liver": (1.5, None),
+    "hippocampus": (2.2, None),
+    "liver": (2.5, None),
     "lung-left": (1.0, None),
     "lung-right": (1.0, None),
     "left-ventricle": (1.0, None),
@@ -36,13 +36,13 @@ RECIPES: dict[str, tuple[float, int | None]] = {
     "spleen": (1.0, 1500),
     "prostate": (1.0, 1000),
     "left-atrium": (1.0, 1500),
-    "thalamus": (0.4, 700),
-    "caudate": (0.4, 900),
-    "putamen": (0.4, 700),
-    "pallidum": (0.4, 500),
-    "amygdala": (0.4, 500),
-    "accumbens": (0.4, 500),
-    "lateral-ventricle": (0.4, 1400),
+    "thalamus": (0.6, 700),
+    "caudate": (0.6, 900),
+    "putamen": (0.6, 700),
+    "pallidum": (0.6, 500),
+    "amygdala": (0.6, 500),
+    "accumbens": (0.6, 500),
+    "lateral-ventricle": (0.6, 1400),
 }
 _GENERAL_UPDATES = 10_000
 _CALIBRATED_ON = {3: ("liver", "hippocampus", "thalamus", "putamen"), 2: ("left-ventricle", "fetal-head", "lung-left")}

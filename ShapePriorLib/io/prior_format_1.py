@@ -18,7 +18,7 @@ from ..shape.residuals import with_residuals
 from .prior_schema import CARD, CLICK_MODEL, DETECTOR, FOREST, PROTOCOL, OrNull, Record, Window, read
 
 # These networks never say that a boundary is hidden, and were trained to be followed closely.
-_WEIGHTS, _LIMITS = Weights(bias=0.15), Limits(support=1.0)
+_WEIGHTS, _LIMITS = Weights(n_votes=120, broad=6, fine=3, knee=6, bias=0.15), Limits(support=1.0)
 _NEVER = -20.0
 
 

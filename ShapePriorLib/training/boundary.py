@@ -26,7 +26,7 @@ from .cohort.specimens import ImageSummary
 from .correspondence.corresponded import Corresponded
 from .correspondence.resolution import detail_mm
 
-_BATCH, _RATE = 4, 0.012
+_BATCH, _RATE = 4, 0.006
 # Weight decay and dropout for a cohort of up to `_FEW_IMAGES`. A larger one needs less.
 _DECAY, _DROPOUT, _FEW_IMAGES = 0.03, 0.1, 20
 _RESIDENT_BYTES = 500e6
@@ -46,7 +46,8 @@ def learn_boundary(
     layout = Layout(atlas.mean_mesh, regions_of(atlas.topology))
     unseen = list(zip(cases, families(cases, atlas, layout), strict=True))
     imaged = [(case, family) for case, family in unseen if case.specimen.image]
-    fine = min(detail_mm([case.specimen for case in cases]), atlas.size_mm / 9)
+    # Coarse scans do not make a small organ's edge coarse, and the next scan may be finer.
+    fine = min(detail_mm([case.specimen for case in cases]), atlas.size_mm / 13)
     spacings_mm = np.geomspace(fine, max(2 * fine, _starting_error_mm(unseen, rng)), N_LEVELS)
     window = _window([case.specimen.image for case in cases if case.specimen.image], intensities)
     extractor, general = FeatureExtractor(layout, spacings_mm, window, 1.0), general_boundary(atlas.dimension)

@@ -59,8 +59,9 @@ def observe(prior: Prior, trial: Trial, with_weights: bool) -> Observation | Non
         spoiled = trial.with_hidden_ball(rng.uniform(0.4, 0.8), rng.choice(["median", "dark"]), rng)
         *_, misled = islice(refine(initialise(trial.clicks, prior, spoiled, "pca")), N_STEPS - 1)
         losses = _losses(steps[N_STEPS - 2], trial) + _HIDDEN_SHARE * _losses(misled, trial)
-    truth = trial.specimen.surface.bare()
-    missing = (abs(truth.enclosed()) - fit.surface.enclosed()) / (fit.surface.vertex_areas @ found.errors_mm)
+    # The mask's own voxels, since a smooth surface through coarse ones encloses too little.
+    true_size = np.count_nonzero(trial.reference.array) * trial.reference.spacing_mm[trial.reference.axes].prod()
+    missing = (true_size - fit.surface.enclosed()) / (fit.surface.vertex_areas @ found.errors_mm)
     guessed = sum(region.share for region in fit.verdict.regions)
     return Observation(
         trial.band_ratios(fit), found.support, guessed, expected_error(fit.surface, found.errors_mm), missing, losses
@@ -75,7 +76,7 @@ def calibrate(observations: Sequence[Observation]) -> Calibration:
         [(one.support, one.guessed, one.error, one.shortfall) for one in observations]
     ).T
     losses = np.sum([one.losses for one in observations if one.losses is not None], axis=0)
-    chosen = {"bias": float(np.clip(np.median(shortfall) * len(error) / (len(error) + 5), -0.5, 0.5))}
+    chosen = {"bias": float(np.clip(np.median(shortfall) * len(error) / (len(error) + 5), -0.7, 0.7))}
     for index in np.argsort(-losses[1:]):
         if losses[1 + index] < (1 - _LEAST_GAIN) * losses[0]:
             name, factor = _CHOICES[index]

@@ -29,10 +29,16 @@ def atrophy(array: Array, example: Example, rng: np.random.Generator) -> Mesh:
     """Fluid takes the place of the organ's outer layer. Returns the surface that is left."""
     truth = example.truth
     thickness_mm = rng.uniform(0.05, 0.45) * truth.enclosed() / truth.vertex_areas.sum()
-    depth, step_mm = example.depth.array.astype(np.float32), example.depth.spacing_mm[example.depth.axes].min()
-    share = np.clip(0.5 + (depth + thickness_mm) / step_mm, 0, 1) - np.clip(0.5 + depth / step_mm, 0, 1)
-    array += share * (_dark(array, example, rng) - array)
-    return truth.moved_to(truth.points - thickness_mm * unit(truth.topology.smooth(truth.normals, 1)))
+    wave, phase = rng.normal(0, 1.2 / radius(truth.points), truth.dimension).astype(np.float32), rng.uniform(0, 7)
+    centre, unevenness = truth.points.mean(axis=0), rng.uniform(0, 0.8)
+    box, offsets = _around(example.depth, centre, length(truth.points - centre).max())
+    voxels, vertices = (
+        thickness_mm * (1 + unevenness * np.sin(at @ wave + phase)) for at in (offsets, truth.points - centre)
+    )
+    depth, step_mm = example.depth.array[box].astype(np.float32), example.depth.spacing_mm[example.depth.axes].min()
+    share = np.clip(0.5 + (depth + voxels) / step_mm, 0, 1) - np.clip(0.5 + depth / step_mm, 0, 1)
+    array[box] += share * (_dark(array, example, rng) - array[box])
+    return truth.moved_to(truth.points - vertices[:, None] * unit(truth.topology.smooth(truth.normals, 1)))
 
 
 def hide(array: Array, example: Example, knows_organ: bool, rng: np.random.Generator) -> Array:
@@ -43,6 +49,11 @@ def hide(array: Array, example: Example, knows_organ: bool, rng: np.random.Gener
     truth, size_mm = example.truth, radius(example.truth.points)
     vertex, kind = rng.integers(len(truth.points)), rng.random()
     radii = size_mm * log_uniform(0.25, 1.0 if knows_organ else 0.7, rng) * np.exp(rng.normal(0, 0.2, truth.dimension))
+    if knows_organ and rng.random() < 0.2:
+        # A slab or a rod, as missing slices or a shadow make.
+        radii = size_mm * np.where(
+            np.arange(truth.dimension) < rng.integers(1, truth.dimension), rng.uniform(0.1, 0.3), 2
+        )
     centre = truth.points[vertex] + rng.normal(0, 0.2) * radii.min() * truth.normals[vertex]
     only_organ = knows_organ and rng.random() < 0.35
     if only_organ and kind > 0.5:
@@ -76,10 +87,13 @@ def _filling(
     rng: np.random.Generator,
 ) -> Array:
     shape, kind = array[box].shape, rng.random()
-    if knows_organ and kind < 0.2:
+    if knows_organ and kind < 0.17:
         shifts = [rng.integers(size // 4, size // 2 + 1) for size in array.shape]
         return np.roll(np.flip(array), shifts, (0, 1, 2))[box]
-    if not knows_organ or (kind < 0.5 and not only_organ):
+    if knows_organ and kind < 0.36:
+        strength = rng.choice([covered.std(), 0.3]) * rng.uniform(0.5, 1.5)
+        return covered.mean() + strength * random_field(shape, rng.choice([0, 0, 1, 2, 4]), rng)
+    if not knows_organ or (kind < 0.62 and not only_organ):
         level = float(np.median(covered)) + rng.normal(0, 0.02)
     else:
         level = _dark(array, example, rng)

@@ -62,9 +62,9 @@ def own_scan(example: Example, window: tuple[float, float] | None, rng: np.rando
             _shift_organ(array, example, rng.normal(0, 0.1 if window else 0.05))
         if rng.random() < 0.35:
             add_lesions(array, example, rng)
-        if (kind := rng.random()) < 0.3:
+        if (kind := rng.random()) < 0.33:
             hidden = hide(array, example, True, rng)
-        elif kind < 0.42:
+        elif kind < 0.48:
             truth = atrophy(array, example, rng)
     simulation = _simulation(array, example, 1.0, rng, hidden, truth, foreign and not empty, empty)
     if window:

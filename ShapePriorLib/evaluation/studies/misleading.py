@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, shift
 
 from ...errors import ShapePriorError
 from ...fitting.segment import segment
@@ -19,21 +19,22 @@ def misleading_study(prior: Prior, trial: Trial, method: str, rng: np.random.Gen
     volume, radius_mm = trial.volume, trial.radius_mm
     assert volume is not None
     values, centre = volume.array.astype(np.float32), rng.choice(trial.truth.points)
-    near, box = values[volume.box_around(trial.truth.points)], np.zeros(values.shape, bool)
-    box[volume.box_around(centre[None], 0.55 * radius_mm)] = True
-    noise = rng.choice(near.ravel(), np.count_nonzero(box))
-    slab = np.abs(_heights(volume, centre, unit(rng.standard_normal(3)))) < 0.15 * radius_mm
-    blurred = gaussian_filter(values, 0.25 * radius_mm / volume.spacing_mm, truncate=2)
-    noisy = values.copy()
-    noisy[box] = noise
+    ball, level = volume.ball(centre, 0.7 * radius_mm), np.median(values[rasterise(trial.truth, volume).array > 0])
+    stripes = np.sin(_heights(volume, centre, unit(rng.standard_normal(3))) * np.float32(20 / radius_mm))
+    ghost = shift(
+        values, np.rint(0.4 * radius_mm * unit(rng.standard_normal(3)) / volume.spacing_mm), order=0, mode="nearest"
+    )
+    fillings = {
+        "a ball blurred": gaussian_filter(values, 0.25 * radius_mm / volume.spacing_mm, truncate=2),
+        "a ball of stripes": level + (level - trial.dark) * stripes,
+        "a ball of reversed contrast": level + trial.dark - values,
+        "a ball with a ghost": (values + ghost) / 2,
+    }
     scans = {
         "clean": volume,
         "a ball erased": trial.with_hidden_ball(0.7, "median", rng),
         "a dark ball": trial.with_hidden_ball(0.7, "dark", rng),
-        "a box of noise": replace(volume, array=noisy),
-        "a slab missing": replace(volume, array=np.where(slab, np.float32(trial.dark), values)),
-        "a ball blurred": replace(volume, array=np.where(volume.ball(centre, 0.7 * radius_mm), blurred, values)),
-    }
+    } | {name: replace(volume, array=np.where(ball, filling, values)) for name, filling in fillings.items()}
     fits = {name: segment(scan, trial.clicks, prior, method) for name, scan in scans.items()}
     return {f"Dice, {name}": trial.dice(fit) for name, fit in fits.items()} | {
         f"A guessed region is reported, {name}": float(
