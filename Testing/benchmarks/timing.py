@@ -15,6 +15,13 @@ def timed(action):
     return time.perf_counter() - start, result
 
 
+def cpu_timed(action):
+    """In the processor time of all this process's threads, which other programs hardly stretch."""
+    start = time.process_time()
+    result = action()
+    return time.process_time() - start, result
+
+
 def median_time(action, repeats=5):
     """After a first call, which is not timed."""
     result = action()
