@@ -21,7 +21,11 @@ class Family:
     landmarks: dict[str, tuple[str, float, float, float]]
 
 
-_CUSPS = {"left": 1 / 6, "right": 3 / 6, "noncoronary": 5 / 6}
+# Seen from the aorta, turns run anticlockwise, as do a patient's right, left and noncoronary cusps.
+_CUSPS = {"right": 1 / 6, "left": 3 / 6, "noncoronary": 5 / 6}
+_NEXT = {"right": "left", "left": "noncoronary", "noncoronary": "right"}
+# The right cusp stands over the septum.
+_TRACT_CUSPS = {"noncoronary": 1 / 6, "right": 3 / 6, "left": 5 / 6}
 
 AORTIC_ROOT = Family(
     "synthetic aortic root",
@@ -35,10 +39,10 @@ AORTIC_ROOT = Family(
     },
     {f"{cusp}_hinge": (f"The lowest point of the {cusp} sinus.", turn, 0.08, 1) for cusp, turn in _CUSPS.items()}
     | {
-        f"{cusp}_commissure": (f"Where the {cusp} leaflet meets the next, on the wall.", turn + 1 / 6, 0.62, 1)
+        f"{cusp}_commissure": (f"Where the {cusp} leaflet meets the {_NEXT[cusp]}, on the wall.", turn + 1 / 6, 0.62, 1)
         for cusp, turn in _CUSPS.items()
     }
-    | {f"{cusp}_ostium": (f"The {cusp} coronary ostium.", _CUSPS[cusp], 0.48, 1) for cusp in ("left", "right")}
+    | {f"{cusp}_ostium": (f"The {cusp} coronary ostium.", _CUSPS[cusp], 0.48, 1) for cusp in ("right", "left")}
     | {
         f"{cusp}_tip": (f"The tip of the {cusp} leaflet, in the lumen.", turn, 0.4, 0.2)
         for cusp, turn in _CUSPS.items()
@@ -58,10 +62,13 @@ OUTFLOW_TRACT = Family(
         "septal-bulge": (0.25, Form(22, (15, 13.5, 12.5, 12, 12), oval=0.2, dent_mm=4.5, bend_mm=(-5, 2))),
         "waisted": (0.15, Form(18, (14, 12, 9, 10, 11.5), oval=0.1, bend_mm=(1, 0))),
     },
-    {f"{cusp}_hinge": (f"The hinge of the {cusp} aortic leaflet.", turn, 0.95, 1) for cusp, turn in _CUSPS.items()}
+    {
+        f"{cusp}_hinge": (f"The hinge of the {cusp} aortic leaflet.", turn, 0.95, 1)
+        for cusp, turn in _TRACT_CUSPS.items()
+    }
     | {
-        "left_trigone": ("The left end of the mitral curtain, on the wall.", 0.1, 0.3, 1),
-        "right_trigone": ("The right end of the mitral curtain, on the wall.", 0.75, 0.3, 1),
+        "right_trigone": ("The right end of the mitral curtain, on the wall.", 0.1, 0.3, 1),
+        "left_trigone": ("The left end of the mitral curtain, on the wall.", 0.75, 0.3, 1),
         "valve_centre": ("Where the aortic leaflets meet, above the tract.", 0, 1.3, 0),
         "inlet_centre": ("The middle of the lumen at the tract's lower end.", 0, 0.0, 0),
     },
