@@ -33,6 +33,9 @@ def advance(
     if evidence is None and fit.volume is not None:
         votes, general = _look(fit, hints, general)
     weights = boundary_of(fit.prior, general).calibration.weights
+    if general and len(mesh.topology.rim):
+        # The general network knows closed organs only, and would slide a tube's ends along the vessel.
+        weights = replace(weights, sideways=0.0)
     if fit.given_mask is not None:
         votes, weights = fit.given_mask.votes(mesh, votes), fit.given_mask.WEIGHTS
     assert votes is not None

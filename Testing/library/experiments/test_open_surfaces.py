@@ -34,6 +34,13 @@ def test_the_families_have_the_papers_sizes():
     assert [(family.n_cases, len(family.landmarks)) for family in FAMILIES.values()] == [(633, 13), (283, 7)]
 
 
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_the_cusps_run_right_left_noncoronary_anticlockwise_as_seen_from_the_aorta(family):
+    tube = random_tube(next(iter(family.types.values()))[1], np.random.default_rng(0))
+    right, left, other = (tube.at(*family.landmarks[f"{cusp}_hinge"][1:]) for cusp in ("right", "left", "noncoronary"))
+    assert np.cross(left - right, other - right)[2] > 0
+
+
 def test_matched_meshes_keep_both_openings_and_reach_their_rims(roots):
     for case in roots[1]:
         surface, mesh = case.specimen.surface, case.mesh
@@ -66,6 +73,19 @@ def test_a_root_is_refined_and_saved_as_an_open_mesh_and_a_capped_mask(roots, me
     assert len(set(read_mesh(tmp_path / "root.stl").topology.rim_loops)) == 2
     assert overlap(unseen.surface, mask).dice > 0.9
     assert mask.array.sum() * mask.spacing_mm.prod() / 1000 == pytest.approx(fit.size().value, rel=0.02)
+
+
+def test_refinement_moves_the_rims_onto_the_wall_but_not_along_the_vessel(roots):
+    unseen, _, prior = roots
+    scan, clicks = sp.read_volume(unseen.case.image), sp.read_landmarks(unseen.case.clicks)
+    start, fit = (sp.segment(scan, clicks, prior, refine=refine) for refine in (False, True))
+    assert fit.verdict.supported and not fit.verdict.regions
+    topology = start.mesh.topology
+    for loop in range(2):
+        before, after = (one.mesh.points[topology.rim[topology.rim_loops == loop, 0]] for one in (start, fit))
+        along = np.linalg.svd(before - before.mean(axis=0))[2][2]
+        assert np.abs((after - before) @ along).mean() < 0.4
+        assert distances(unseen.surface, after).mean() < 1
 
 
 def remeshed(specimen, number, mesh_of):
