@@ -1,6 +1,5 @@
 """The prior `any` on T2 MRI, beside Grow from seeds and Segment Anything, by Dice and by CPU time."""
 
-import time
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ from ShapePriorLib.geometry.arrays import apply_affine
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.io.segmentations import read_segmentation
 
-ORGANS, SAM_FOLD = ("kidney", "spleen", "liver"), 2
+ORGANS = ("kidney", "spleen", "liver")
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,11 @@ class Task:
         return 2 * np.sum(found & self.truth.array) / (found.sum() + self.truth.array.sum())
 
 
-def tasks_by_scan(data, fold=None):
+def tasks_by_scan(data, subjects=None):
     cases = defaultdict(list)
     for organ in ORGANS:
         for case in read_cohort(data / "abdomen_mr" / f"{organ}.csv"):
-            if fold in (None, case.fold):
+            if subjects is None or case.subject in subjects:
                 cases[case.image].append((organ, case))
     for image, organs in cases.items():
         volume = sp.read_volume(image)
@@ -99,18 +98,15 @@ def beside_grow_cut(data, prior):
         yield from rows("Grow from seeds", organs)
 
 
-def beside_sam(data, prior, minutes):
-    """Whole scans, for as long as another is expected to fit in the time."""
+def beside_sam(data, prior, subjects):
     import segment_anything as sam
 
-    model, scores, start = sam.load(), defaultdict(list), time.process_time()
-    for count, tasks in enumerate(tasks_by_scan(data, SAM_FOLD), 1):
+    model, scores = sam.load(), defaultdict(list)
+    for tasks in tasks_by_scan(data, subjects):
         slices = sam.Slices(model, tasks[0].volume)
         for task in tasks:
             masks = {name: slices.segment(task.clicks, **setting) for name, setting in sam.SETTINGS.items()}
             scores[task.organ].append(score(task, prior, masks))
-        if (time.process_time() - start) * (count + 1) / count > 60 * minutes:
-            break
     yield from rows("Segment Anything", scores)
 
 
@@ -118,5 +114,5 @@ def run(options, folder):
     prior, first = sp.load_prior("any"), next(tasks_by_scan(options.data))[0]
     sp.segment(first.volume, first.clicks, prior).mask()  # Builds the prior's tables.
     yield from beside_grow_cut(options.data, prior)
-    if options.sam_minutes:
-        yield from beside_sam(options.data, prior, options.sam_minutes)
+    if options.sam:
+        yield from beside_sam(options.data, prior, options.sam)

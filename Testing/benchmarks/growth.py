@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from scans import large_ct
-from ShapePriorLib.boundary.training.learn import learn_boundary
 from timing import median_time, peak_bytes, row, shown, timed
 
 import ShapePriorLib as sp
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import ModelCard, Prior, Protocol
 from ShapePriorLib.training.atlas import learn_atlas
+from ShapePriorLib.training.boundary import learn_boundary
 from ShapePriorLib.training.cohort.specimens import open_cohort
 from ShapePriorLib.training.correspondence.corresponded import correspond
 

@@ -25,9 +25,9 @@ from thirty_cases import copy_thirty
 import ShapePriorLib as sp
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.segmentations import read_segmentation
-from ShapePriorSelfTest.user import press, wait_until
+from ShapePriorSelfTest.user import answering, press, wait_until
 from ShapePriorTrainerScene.run import missing_requirements
-from ShapePriorTrainerSelfTest.researcher import Researcher, answering
+from ShapePriorTrainerSelfTest.researcher import Researcher
 
 
 def timed_training(user):
@@ -73,7 +73,7 @@ def main():
         others, user = copy_thirty(sys.argv[1], Path(folder)), Researcher()
         if missing_requirements():
             user.choose(Path(folder), "installing")
-            with answering(True):
+            with answering("Install"):
                 press(user.panel.quality.check)
             wait_until(lambda: user.bench.run is None, 1800)
         user.choose(Path(folder), "hippocampus")
