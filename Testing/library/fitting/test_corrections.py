@@ -3,11 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from phantoms import phantom
+from scipy.spatial.distance import pdist
 
 import ShapePriorLib as sp
 from ShapePriorLib.boundary.calibration import Calibration
+from ShapePriorLib.fitting.state import from_json, to_json
 from ShapePriorLib.geometry.arrays import length
-from ShapePriorLib.geometry.nearest import distances
+from ShapePriorLib.geometry.nearest import distances, signed_distances
 from ShapePriorLib.geometry.tangles import crossing_cells, folded_cells
 
 
@@ -96,3 +98,44 @@ def test_a_correction_outside_is_never_taken_for_a_far_doubtful_place(fit):
     errors = np.where(length(fit.surface.points - fit.surface.points[5]) < 4, 0.05, 20.0)
     corrected = sp.correct(with_surface(fit, fit.surface.points, errors), above(fit, 5, 2))
     assert holds(corrected) and length(corrected.mesh.points - fit.mesh.points).max() < 3.5
+
+
+def test_points_inside_and_outside_end_up_on_their_side(fit):
+    inside, outside = above(fit, 3, 3), above(fit, 4, -2)
+    corrected = sp.correct(sp.correct(fit, inside, "inside"), outside, "outside")
+    heights = signed_distances(corrected.surface, fit.start.frame.to_model(np.array([inside, outside])))[0]
+    assert heights[0] < 0 < heights[1] and corrected.n_unmet == 0
+    assert not (folded_cells(corrected.surface).any() or crossing_cells(corrected.surface).any())
+
+
+def test_a_point_that_is_on_its_side_already_changes_nothing(fit):
+    corrected = sp.revise(fit, inside=[above(fit, 3, -2)], outside=[above(fit, 4, 90)])
+    np.testing.assert_array_equal(corrected.mesh.points, fit.mesh.points)
+
+
+def test_a_fit_is_a_function_of_its_corrections(fit):
+    points = [above(fit, vertex, 1.5) for vertex in (3, 4, 6)]
+    at_once = sp.segment(fit.volume, fit.landmarks, fit.prior, corrections=points[::-1])
+    one_by_one = sp.correct(sp.correct(sp.correct(fit, points[0]), points[1]), points[2])
+    refined_later = list(sp.refine(sp.segment(fit.volume, fit.landmarks, fit.prior, refine=False, corrections=points)))
+    for other in (one_by_one, refined_later[-1]):
+        np.testing.assert_allclose(other.mesh.points, at_once.mesh.points, atol=1e-6)
+    np.testing.assert_array_equal(sp.revise(at_once).mesh.points, fit.mesh.points)
+
+
+def test_nudging_a_correction_of_a_reopened_fit_keeps_the_refinement(fit):
+    corrected = sp.correct(fit, above(fit, 5, 1.5))
+    nudged = sp.revise(from_json(to_json(corrected), fit.prior, fit.volume), [above(fit, 5, 1.6)])
+    assert nudged.finished and length(nudged.mesh.points - corrected.mesh.points).max() < 0.3
+
+
+def test_a_drawn_contour_is_followed(fit):
+    line = np.linspace(
+        above(fit, 5, 1.5), above(fit, length(fit.surface.points - fit.surface.points[5]).argsort()[6], 1.5), 40
+    )
+    corrected = sp.correct(fit, line)
+    assert len(corrected.corrections) == 40 and distances(corrected.surface, corrected.pins).max() < 0.4
+
+
+def test_the_doubtful_points_lie_apart(fit):
+    assert pdist(fit.doubtful_points(5)).min() > 2

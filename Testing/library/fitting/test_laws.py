@@ -117,3 +117,28 @@ def test_ssc_composes_a_large_cohort_from_a_sample_of_it(phantom_prior, monkeypa
     weights = compose_landmarks(atlas, fit.start.clicks).weights
     assert len(weights) == len(atlas.shapes) and len(_atoms(atlas)) == 11 and weights[:11].any() and not weights[11]
     assert overlap(fit.mesh, case.mask).dice > 0.94
+
+
+def test_without_an_orientation_the_outline_is_found_and_the_side_is_asked_for(phantom_prior):
+    case = phantom(100)
+    for volume, landmarks in ((case.volume, case.landmarks), mirrored(case)):
+        unknown = replace(volume, has_orientation=False)
+        assert sp.segment(unknown, landmarks, phantom_prior).side_doubtful
+        told = sp.segment(unknown, landmarks, phantom_prior, side="left")
+        assert (told.side, told.side_doubtful) == ("left", False)
+        assert overlap(told.mesh, replace(case.mask, ijk_to_ras=volume.ijk_to_ras)).dice > 0.94
+    with pytest.raises(sp.ShapePriorError, match="no orientation"):
+        sp.detect_landmarks(unknown, phantom_prior, "left")
+
+
+def test_any_three_landmarks_alone_leave_the_side_in_doubt(phantom_prior):
+    landmarks = {name: phantom(100).landmarks[name] for name in ("inner", "top", "front")}
+    assert sp.initialise(landmarks, phantom_prior).side_doubtful
+
+
+@pytest.mark.parametrize("scale", [0.28, 0.5])
+def test_a_childs_organ_is_fitted_as_well_as_an_adults(prior, scale):
+    case, shrunk = phantom(100, prior.dimension), np.diag([scale] * 3 + [1])
+    volume, mask = (replace(one, ijk_to_ras=shrunk @ one.ijk_to_ras) for one in (case.volume, case.mask))
+    fit = sp.segment(volume, {name: scale * point for name, point in case.landmarks.items()}, prior)
+    assert fit.verdict.supported and overlap(fit.mesh, mask).dice > 0.94
