@@ -9,7 +9,18 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 # A part of the library may import those before it. A subpackage that is listed counts on its own.
-LAYERS = ["errors", "progress", "steps", "geometry", "shape", "boundary", "papers.baselines", "detection", "prior"]
+LAYERS = [
+    "errors",
+    "progress",
+    "steps",
+    "blas",
+    "geometry",
+    "shape",
+    "boundary",
+    "papers.baselines",
+    "detection",
+    "prior",
+]
 LAYERS += ["parts.prior", "io", "fitting", "parts", "demo", "boundary.training", "training", "evaluation", "papers"]
 LAYERS += ["catalogue", "cli"]
 

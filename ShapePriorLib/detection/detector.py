@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from ..blas import one_blas_thread
 from ..errors import require
 from ..geometry.arrays import Array, check_array, radius
 from ..geometry.mesh import Mesh
@@ -79,6 +80,7 @@ class Detector:
         size_mm = radius(mean_mesh.points)
         require(size_mm / 20 < self.step_mm < size_mm, f"The detector's step of {self.step_mm} mm is out of range.")
 
+    @one_blas_thread()
     def __call__(self, patches: Array) -> Array:
         """`(n, parts)` probabilities for `(n, p)` float32 patches, which it overwrites."""
         state = normalised(patches, self.window)

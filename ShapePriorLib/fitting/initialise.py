@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import compress
 from typing import Any
 
+from ..blas import one_blas_thread
 from ..errors import require
 from ..geometry.frame import Frame
 from ..geometry.volume import Volume
@@ -20,6 +21,7 @@ from .start import Start
 SIDE_MARGIN = 12.0
 
 
+@one_blas_thread()
 def initialise(
     landmarks: Mapping[str, Any],
     prior: Prior,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..blas import one_blas_thread
 from ..boundary.calibration import Weights
 from ..boundary.votes import Evidence, Hints, Votes
 from ..geometry.arrays import Array, dot, radius
@@ -20,6 +21,7 @@ N_STEPS = 6
 _FOREIGN = 1.0
 
 
+@one_blas_thread()
 def advance(
     fit: Fit,
     hints: Hints | None = None,

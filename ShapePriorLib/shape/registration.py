@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from ..blas import one_blas_thread
 from ..geometry.arrays import Array, dot
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import Similarity, nearest_rotation, rotation_generators
@@ -70,6 +71,7 @@ class Registration:
         damaged[suspects] = np.isin(patches, patches[self.misfit[suspects] > _CORE])
         return damaged
 
+    @one_blas_thread()
     def step(self, boundary: Boundary, done: float, ignored: Array | None = None) -> "Registration":
         """One step, when the share `done` are over. Given the vertices to be `ignored`, all others count fully."""
         atlas, pose, count = self.atlas, self.pose, min(self.atlas.n_vertices, _MOST_VERTICES)

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..blas import one_blas_thread
 from ..geometry.arrays import Array, dot, length
 from ..geometry.mesh import Mesh
 from ..geometry.nearest import closest_points
@@ -18,6 +19,7 @@ _GAUSSIAN_90 = 1.645
 _bands: WeakKeyDictionary[Atlas, dict[bytes, Array]] = WeakKeyDictionary()
 
 
+@one_blas_thread()
 def with_residuals(atlas: Atlas, folds: Array) -> Atlas:
     """The atlas with its `residual_mm` and `start_band_scale` measured. `folds` numbers its shapes by subject."""
     trials, mean = held_out_models(atlas, folds), atlas.mean_mesh

@@ -6,6 +6,7 @@ from phantoms import phantom
 
 import ShapePriorLib as sp
 from ShapePriorLib.cli.main import main
+from ShapePriorLib.demo import demo_volume
 from ShapePriorLib.geometry.arrays import length
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.volumes import write_volume
@@ -54,7 +55,7 @@ def test_what_is_not_one_organs_mask_is_refused(phantom_prior):
     for mask, message in [
         (replace(case.mask, array=0 * case.mask.array), "empty"),
         (replace(case.mask, array=two), "far apart"),
-        (case.volume, "scan, not a mask"),
+        (demo_volume(), "scan, not a mask"),
         (phantom(100, 2).mask, "needs a 3D scan"),
     ]:
         with pytest.raises(sp.ShapePriorError, match=message):

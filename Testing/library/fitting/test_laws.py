@@ -84,8 +84,8 @@ def test_the_chosen_method_acts_at_the_start_and_in_every_step(phantom_prior, me
     # From one and the same surface, only the regularisation differs.
     for step in sp.refine(plain):
         if not step.finished:
-            ours = next(sp.refine(replace(chosen, surface=step.surface, step=step.step)))
-            assert gap(ours, next(sp.refine(step))) > 1e-3
+            ours = next(sp.refine(replace(chosen, surface=step.surface, step=step.step), 0.3))
+            assert gap(ours, next(sp.refine(step, 0.3))) > 1e-3
 
 
 def test_no_weight_on_the_image_keeps_to_the_methods_shape(prior):
