@@ -1,5 +1,6 @@
 """Building one shipped prior, with its card."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ..boundary.model import BoundaryModel
 from ..io.cohort import write_cohort
 from ..io.prior_file import GENERAL_PRIORS, load_prior, shipped_priors
 from ..io.protocols import read_protocol
+from ..parts.prior import GroupPrior
 from ..prior import ModelCard, Prior, Protocol
 from ..progress import Progress, part_of
 from ..training.correspondence.corresponded import Corresponded
@@ -19,6 +21,7 @@ from ..training.preparation import prepare
 from ..training.scoring import calibrated, with_card
 from ..training.validation import Fold, folds_of_prior, save_folds, training_folds
 from ..training.workspace import Workspace
+from . import subcortical
 from .cohorts import BRAIN_LABELS, MEASURED, Sources
 from .general import Curriculum, train_general
 from .pool import ORGANS, Group, groups_of, sliced
@@ -69,6 +72,12 @@ class Builder:
             folds = folds_of_prior(prior, self.sources.measured(name)[0][1])[1]
             prior = with_card(prior, folds, MEASURED[name][0][2])
         return prior
+
+    def build_group(self, priors: Mapping[str, Prior], progress: Progress) -> GroupPrior:
+        """`subcortical`, on the `priors` of its structures."""
+        protocol, work = read_protocol(self.protocols / f"{subcortical.NAME}.json"), self.work / subcortical.NAME
+        group = subcortical.build_subcortical(priors, self.sources, protocol, work, self.effort, progress)
+        return subcortical.with_card(group, self.sources)
 
     def assess_general(self, name: str, prior: Prior) -> Prior:
         """Calibrated on folds of the training cohorts that it has not seen, and measured on other cohorts."""

@@ -75,8 +75,8 @@ def _cases(arguments: argparse.Namespace) -> tuple[list["Case"], bool]:
     """The cases, and whether to detect their landmarks, as in a folder that holds no landmark files."""
     from ..evaluation.batch_cohort import cases_in
     from ..io.cohort import read_cohort
+    from ..io.group_file import load_prior
     from ..io.paths import listed
-    from ..io.prior_file import load_prior
 
     if not arguments.cohort.is_dir():
         return read_cohort(arguments.cohort, required=("image",)), arguments.detect

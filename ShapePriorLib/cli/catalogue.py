@@ -38,18 +38,23 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 def run(arguments: argparse.Namespace) -> None:
     from ..catalogue.build import RECIPES, Builder
     from ..catalogue.cohorts import Sources
+    from ..catalogue.subcortical import NAME, STRUCTURES
+    from ..io.group_file import save_prior
     from ..io.paths import listed
-    from ..io.prior_file import SUFFIX, save_prior
+    from ..io.prior_file import SUFFIX, load_prior
 
-    unknown = [name for name in arguments.names if name not in RECIPES]
-    require(not unknown, f"There is no shipped prior {listed(unknown)}. Choose from: {', '.join(RECIPES)}.")
+    names = [*RECIPES, NAME]
+    unknown = [name for name in arguments.names if name not in names]
+    require(not unknown, f"There is no shipped prior {listed(unknown)}. Choose from: {', '.join(names)}.")
     builder = Builder(
         Sources(arguments.data, arguments.work), arguments.protocols, arguments.work / "folds", arguments.effort
     )
-    for name in RECIPES:
+    for name in names:
         if name in arguments.names or not arguments.names:
             with parallelism(arguments), progress_bar() as progress:
-                prior = builder.build(name, progress)
+                # A group names its parts' priors, so it is built on those that are installed.
+                parts = {part: load_prior(part) for part in STRUCTURES} if name == NAME else {}
+                prior = builder.build_group(parts, progress) if parts else builder.build(name, progress)
             save_prior(prior, arguments.output / f"{name}{SUFFIX}")
             print(
                 name,

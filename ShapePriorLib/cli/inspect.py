@@ -15,8 +15,9 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
 
 def run(arguments: argparse.Namespace) -> None:
     from ..evaluation.report.page import save_report
+    from ..io.group_file import load_prior
     from ..io.outputs import check_output
-    from ..io.prior_file import load_prior, prior_path
+    from ..io.prior_file import prior_path
 
     check_output(arguments.output, [prior_path(arguments.prior)])
     save_report(load_prior(arguments.prior), arguments.output)

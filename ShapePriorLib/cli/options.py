@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-PRIOR_HELP = "a .shapeprior file, or a shipped prior, such as any, liver, spleen or hippocampus"
+PRIOR_HELP = "a .shapeprior file, or a shipped prior, such as any, liver, hippocampus or subcortical"
 
 
 def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:

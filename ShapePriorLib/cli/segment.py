@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import require
 from .options import Commands, add_command, add_fitting_options
+from .segment_parts import describe_parts, fit_parts
 
 if TYPE_CHECKING:
     from ..fitting.fit import Fit
     from ..geometry.volume import Volume
+    from ..parts.fit import GroupFit
     from ..prior import Prior
 
 
@@ -32,6 +34,9 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
     source.add_argument("--from-mask", type=Path, metavar="MASK", help="start from this segmentation, and repair it")
     parser.add_argument("--label", help="the values or the segment of --from-mask that are the organ")
     add_fitting_options(parser)
+    parser.add_argument(
+        "--absent", action="append", default=[], metavar="PART", help="a part to leave out, of a prior of several"
+    )
     parser.add_argument("--corrections", type=Path, metavar="FILE", help="points that the surface must pass through")
     parser.add_argument("--inside", type=Path, metavar="FILE", help="points that must be inside the organ")
     parser.add_argument("--outside", type=Path, metavar="FILE", help="points that must be outside it")
@@ -57,9 +62,13 @@ def run(arguments: argparse.Namespace) -> None:
     from ..fitting.correct import revise
     from ..fitting.saving import refusal
     from ..io.atomic import Writer, write_together
+    from ..io.group_file import load_prior
     from ..io.landmarks import read_landmarks, write_landmarks
-    from ..io.prior_file import load_prior
     from ..io.volumes import read_volume
+    from ..parts import saving
+    from ..parts.api import check_options
+    from ..parts.correct import revise_parts
+    from ..parts.prior import GroupPrior
 
     _check_names(arguments)
     prior = load_prior(arguments.prior)
@@ -67,9 +76,22 @@ def run(arguments: argparse.Namespace) -> None:
         read_landmarks(path) if path else {} for path in (arguments.corrections, arguments.inside, arguments.outside)
     ]
     landmarks = read_landmarks(arguments.landmarks) if arguments.landmarks else {}
-    fit = revise(_fit(arguments, read_volume(arguments.image), landmarks, prior), *points)
+    check_options(prior, arguments.side, arguments.absent)
+    volume = read_volume(arguments.image)
+    fit: Fit | GroupFit
+    if isinstance(prior, GroupPrior):
+        fit = revise_parts(fit_parts(arguments, volume, landmarks, prior), *points)
+        why_not, used = (
+            saving.refusal(fit.verdict, "give --allow-unsupported"),
+            fit.landmarks or fit.predicted_landmarks,
+        )
+        description = describe_parts(fit, landmarks)
+    else:
+        fit = revise(_fit(arguments, volume, landmarks, prior), *points)
+        why_not, used = refusal(fit, "give --side", "give --allow-unsupported"), fit.landmarks
+        description = describe(fit, landmarks)
 
-    why_not = "" if arguments.allow_unsupported else refusal(fit, "give --side", "give --allow-unsupported")
+    why_not = "" if arguments.allow_unsupported else why_not
     # The overlay and the landmarks of a refused fit are still written, because they show what went wrong.
     results = [] if why_not else arguments.output
     writers: dict[Path, Writer] = dict.fromkeys(results, partial(fit.save, allow_unsupported=True))
@@ -78,9 +100,9 @@ def run(arguments: argparse.Namespace) -> None:
 
         writers[arguments.overlay] = partial(save_overlay, [fit])
     if arguments.save_landmarks:
-        writers[arguments.save_landmarks] = partial(write_landmarks, fit.landmarks)
+        writers[arguments.save_landmarks] = partial(write_landmarks, used)
     write_together(writers)
-    print(describe(fit, landmarks))
+    print(description)
     if writers:
         print("Wrote", ", ".join(map(str, writers)))
     require(not why_not, "".join(filter(str.isprintable, why_not)))

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 from ..errors import require
 from .options import count
 from .parallel import add_parallel_options, parallelism
+from .train_parts import add_part_options, print_labels, run_parts, wants_parts
 
 if TYPE_CHECKING:
-    from ..prior import Protocol
+    from ..parts.prior import GroupPrior
+    from ..prior import Prior, Protocol
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
@@ -25,7 +27,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     source.add_argument("--segmentations", metavar="DIR", help="labelmaps, .seg.nrrd files or meshes")
     parser.add_argument("--images", metavar="DIR", help="the scans of those segmentations")
     parser.add_argument("--landmarks", metavar="DIR", help="their landmark files (default: use extreme points)")
-    parser.add_argument("--output", "-o", required=True, metavar="PRIOR.shapeprior")
+    parser.add_argument("--output", "-o", metavar="PRIOR.shapeprior", help="required, but for --list-labels")
 
     anatomy = parser.add_argument_group("anatomy").add_argument
     anatomy("--protocol", metavar="FILE", help="JSON with the name, landmark instructions, terminology and credit")
@@ -41,6 +43,8 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     anatomy("--paired", **side, help="serve both sides; most cases are of SIDE")
     anatomy("--mean-landmarks", metavar="FILE", help="points placed on the work folder's mean-shape.vtp")
     anatomy("--exclude", nargs="+", action="extend", default=[], metavar="CASE", help="cases not to learn from")
+
+    add_part_options(parser)
 
     learning = parser.add_argument_group("learning").add_argument
     learning("--effort", type=float, default=1.0, help="scales the time spent on the images (default: 1)")
@@ -72,6 +76,8 @@ def run(arguments: argparse.Namespace) -> None:
     from .train_report import JsonReport, TextReport
 
     require(not (arguments.threads and arguments.dask), "Choose either --threads or --dask.")
+    require(arguments.output or arguments.list_labels, "Give the file to write the prior to, with -o PRIOR.shapeprior.")
+    has_parts = wants_parts(arguments)
     settings = Settings(arguments.seed, arguments.effort, arguments.vertices, arguments.intensities)
     pairing = gather_cases(
         arguments.cohort,
@@ -81,6 +87,8 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.label,
         arguments.space,
     )
+    if arguments.list_labels:
+        return print_labels(pairing.cases, arguments.json)
     protocol = _protocol(arguments)
     work = workspace_for(arguments.output, arguments.work).folder
     placed = read_mean_landmarks(arguments.mean_landmarks, protocol.landmarks) if arguments.mean_landmarks else None
@@ -94,12 +102,16 @@ def run(arguments: argparse.Namespace) -> None:
             _use_threads(stack)
         stack.enter_context(parallelism(arguments))
         options["progress"] = stack.enter_context(report.progress())
-        if arguments.check:
+        prior: Prior | GroupPrior | None = None
+        if has_parts:
+            prior = run_parts(arguments, pairing.cases, protocol, settings, report, options)
+        elif arguments.check:
             report.review(check_cases(pairing.cases, protocol, settings, **options))
-            return
-        options |= {"validation": arguments.validation, "folds": arguments.folds, "reviewed": report.review}
-        prior = train(pairing.cases, protocol, settings, **options).prior
-    report.result(prior, arguments.output)
+        else:
+            options |= {"validation": arguments.validation, "folds": arguments.folds, "reviewed": report.review}
+            prior = train(pairing.cases, protocol, settings, **options).prior
+    if prior is not None:
+        report.result(prior, arguments.output)
 
 
 def _use_threads(stack: ExitStack) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..io.pairing import Pairing
 from ..io.paths import listed, quoted
+from ..parts.prior import GroupPrior
 from ..prior import Prior
 from ..progress import Progress
 from ..training.review import TABLE_FILE, USED, Review
@@ -44,8 +45,8 @@ class TextReport:
     def progress(self) -> AbstractContextManager[Progress]:
         return progress_bar()
 
-    def review(self, review: Review) -> None:
-        lines = [review.summary(), *review.remarks]
+    def review(self, review: Review, part: str = "") -> None:
+        lines = [f"{part}: " * bool(part) + review.summary(), *review.remarks]
         for case in review.cases:
             if case.needs_a_look and case.status == USED:
                 figures = f"outlier score {case.outlier_score:.1f}, slip {case.slip:.2f}, {case.n_folded} folded"
@@ -56,10 +57,15 @@ class TextReport:
             lines.append(f"{count} of the other cases {'has' if count == 1 else 'have'} notes.")
         _say(*lines, f"The quality table is {quoted(self.work / TABLE_FILE)}.", "")
 
-    def result(self, prior: Prior, path: str) -> None:
+    def result(self, prior: Prior | GroupPrior, path: str) -> None:
         accuracy = aligned([[f"  {label}", f"{value:.3f}"] for label, value in prior.card.accuracy.items()])
-        landmarks = ", ".join(prior.protocol.landmark_names)
-        _say(f"Saved {quoted(path)}, with the landmarks {landmarks}.", prior.card.validation, *accuracy)
+        is_group = isinstance(prior, GroupPrior)
+        names = ", ".join(prior.part_names if isinstance(prior, GroupPrior) else prior.protocol.landmark_names)
+        _say(
+            f"Saved {quoted(path)}, with the {'parts' if is_group else 'landmarks'} {names}.",
+            prior.card.validation,
+            *accuracy,
+        )
 
 
 @dataclass(frozen=True)
@@ -95,10 +101,11 @@ class JsonReport:
         finally:
             finished.set()
 
-    def review(self, review: Review) -> None:
-        _emit("reviewed", summary=review.summary(), remarks=review.remarks, table=str(self.work / TABLE_FILE))
+    def review(self, review: Review, part: str = "") -> None:
+        details = {"summary": review.summary(), "remarks": review.remarks, "table": str(self.work / TABLE_FILE)}
+        _emit("reviewed", **details, **({"part": part} if part else {}))
 
-    def result(self, prior: Prior, path: str) -> None:
+    def result(self, prior: Prior | GroupPrior, path: str) -> None:
         _emit("saved", path=path, validation=prior.card.validation, accuracy=prior.card.accuracy)
 
 

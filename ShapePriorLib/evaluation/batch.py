@@ -18,9 +18,12 @@ from ..fitting.methods import DEFAULT_METHOD, method_named
 from ..geometry.frame import Frame
 from ..io.atomic import write_together
 from ..io.cohort import FILE_COLUMNS, Case
+from ..io.group_file import load_prior
 from ..io.outputs import check_output, check_outputs, result_suffix
 from ..io.paths import PathLike
-from ..io.prior_file import load_prior, prior_path, shipped_priors
+from ..io.prior_file import prior_path, shipped_priors
+from ..parts.api import check_options
+from ..parts.prior import GroupPrior
 from ..prior import Prior
 from ..progress import Progress, counted, silent
 from .batch_case import Attempt, Job, Options
@@ -56,7 +59,7 @@ def segment_cohort(
     require(len({case.name.casefold() for case in cases}) == len(cases), "Each case needs a name of its own.")
     check_output(folder / TABLE, [prior_path(prior)])
     # A shipped prior goes by its name, because a cluster's workers may be installed elsewhere.
-    source = str(prior) if prior in shipped_priors() else str(prior_path(prior).absolute())
+    source = str(prior) if prior in shipped_priors(with_groups=True) else str(prior_path(prior).absolute())
     protocol = opened.protocol
     organ = f"{protocol.side} {protocol.name}" if protocol.side and not protocol.paired else protocol.name
     # Sides and formats are each case's own affair.
@@ -68,9 +71,12 @@ def segment_cohort(
         return _run(cases, job, n_modes, progress)
 
 
-def _check(cases: Sequence[Case], prior: Prior, options: Options) -> None:
+def _check(cases: Sequence[Case], prior: Prior | GroupPrior, options: Options) -> None:
     """Refuse at once what would fail in every case."""
     method_named(str(options.method))
+    if isinstance(prior, GroupPrior):
+        check_options(prior, options.side)
+        prior = prior.joint
     if options.side != BOTH:
         frames_for(Frame(np.eye(3), np.zeros(3)), prior, options.side)
     for suffix in options.suffixes:

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ShapePriorError, require
-from ..fitting.detect import detect_landmarks
 from ..fitting.fit import Fit
-from ..fitting.segment import segment
 from ..io.atomic import Writer, write_together
 from ..io.cohort import Case
+from ..io.group_file import load_prior
 from ..io.landmarks import read_landmarks, write_landmarks
 from ..io.nifti import NIFTI_SUFFIXES, squared
 from ..io.paths import listed, quoted, suffix_of
-from ..io.prior_file import load_prior
 from ..io.volumes import read_volume
+from ..parts.api import segment
+from ..parts.fit import GroupFit
+from ..parts.prior import GroupPrior
 from ..prior import Prior
 from .batch_edits import edited_results, lies_on, moments_of
 from .batch_inputs import Inputs, code_digest, is_reachable, places_of, scan_digest
@@ -113,11 +114,12 @@ def _kept_or_fitted(case: Case, job: Job) -> Attempt:
     fit = _fit(case, points, _prior(job.prior, job.key), job.options)
     writers = _writers(fit, ledger.stem, suffixes, job.options.detect)
     write_together({job.drafts / name: writer for name, writer in writers.items()})
+    facts = facts_of(fit)
     result = {
-        "facts": facts_of(fit) | {"overlay": f"overlays/{ledger.stem}.png"},
+        "facts": facts | {"overlay": f"overlays/{ledger.stem}.png"},
         "coefficients": fit.coefficients().round(4).tolist(),
         "formats": sorted({*suffixes, *map(suffix_of, filter(is_result, writers))}),
-        "moments": {name: moments_of(job.drafts / name) for name in filter(is_result, writers)},
+        "moments": {name: moments_of(job.drafts / name, facts.get("parts")) for name in filter(is_result, writers)},
     }
     return Attempt(case, inputs, result, tuple(writers))
 
@@ -128,26 +130,27 @@ def _is_of_scan(ledger: Ledger, name: str, digest: str, image: Path) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _prior(source: str, key: str) -> Prior:
+def _prior(source: str, key: str) -> Prior | GroupPrior:
     """Workers outlive a batch, so the key tells a retrained prior from the one in the cache."""
     return load_prior(source)
 
 
-def _fit(case: Case, points: Path | None, prior: Prior, options: Options) -> Fit:
+def _fit(case: Case, points: Path | None, prior: Prior | GroupPrior, options: Options) -> Fit | GroupFit:
     volume, side = read_volume(case.file("image")), case.side
-    landmarks = read_landmarks(points) if points else detect_landmarks(volume, prior, side)
+    landmarks = read_landmarks(points) if points else None
     return segment(volume, landmarks, prior, options.method, options.refine, side, image_weight=options.image_weight)
 
 
-def _writers(fit: Fit, stem: str, suffixes: list[str], detected: bool) -> dict[str, Writer]:
+def _writers(fit: Fit | GroupFit, stem: str, suffixes: list[str], detected: bool) -> dict[str, Writer]:
     """By their paths within the batch's folder."""
     writers: dict[str, Writer] = {}
+    apart = bool(fit.verdict.reasons) or (isinstance(fit, Fit) and fit.side_doubtful)
     for suffix in suffixes:
         if suffix in NIFTI_SUFFIXES and fit.volume is not None and squared(fit.volume) is None:
             suffix = ".nrrd"  # Slicer cannot place a NIfTI file with a tilted gantry's shear.
-        name = result_name(stem, suffix, apart=bool(fit.verdict.reasons) or fit.side_doubtful)
+        name = result_name(stem, suffix, apart)
         writers[name] = partial(fit.save, allow_unsupported=True)
     writers[f"overlays/{stem}.png"] = partial(save_overlay, [fit])
     if detected:
-        writers[f"detected/{stem}.mrk.json"] = partial(write_landmarks, fit.landmarks)
+        writers[f"detected/{stem}.mrk.json"] = partial(write_landmarks, fit.landmarks or fit.predicted_landmarks)
     return writers

@@ -1,5 +1,6 @@
 """Masks and meshes that someone has corrected since the batch wrote them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from ..errors import ShapePriorError
 from ..fitting.size import Size, size_of_mask
 from ..geometry.arrays import apply_affine
 from ..geometry.mesh import Mesh
-from ..io.segmentations import read_segmentation
+from ..io.segmentations import is_mesh_file, read_segmentation
 from ..io.volumes import read_volume
 from .batch_ledger import Ledger, is_result
+from .batch_parts import measure_parts
 
 
 @dataclass(frozen=True)
@@ -33,19 +35,19 @@ def measure(path: Path) -> Measure:
     return Measure(size, [size.value, *centroid.tolist()])
 
 
-def moments_of(path: Path) -> list[float]:
-    """No moments, if the file is empty or cannot be read."""
+def moments_of(path: Path, parts: Mapping[str, int] | None = None) -> list[float]:
+    """No moments, if the file is empty or cannot be read. `parts` are the names and values in a file of several."""
     try:
-        return measure(path).moments
+        return measure_parts(path, parts)[1] if parts and not is_mesh_file(path) else measure(path).moments
     except ShapePriorError:
         return []
 
 
 def edited_results(ledger: Ledger) -> list[str]:
     """The case's masks and meshes that no longer hold the fit. One that was only saved again still does."""
-    written = ledger.result.get("moments", {})
-    changed = filter(is_result, ledger.changed())
-    edited = [name for name in changed if not _are_alike(written.get(name, []), moments_of(ledger.folder / name))]
+    written, parts = ledger.result.get("moments", {}), ledger.result.get("facts", {}).get("parts")
+    changed = {name: moments_of(ledger.folder / name, parts) for name in filter(is_result, ledger.changed())}
+    edited = [name for name, now in changed.items() if not _are_alike(written.get(name, []), now)]
     return [*ledger.promoted(), *edited]
 
 
@@ -59,7 +61,7 @@ def lies_on(result: Path, image: Path) -> bool:
 
 def _are_alike(before: list[float], now: list[float]) -> bool:
     """To within the single precision in which files keep their geometry."""
-    if not (before and now):
+    if not before or len(before) != len(now):
         return False
     return bool(np.isclose(before[0], now[0], rtol=1e-6, atol=0) and np.allclose(before[1:], now[1:], 0, 1e-4))
 

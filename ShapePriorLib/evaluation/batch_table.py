@@ -16,13 +16,14 @@ from ..io.atomic import write_together
 from ..io.cohort import Case
 from ..io.paths import listed
 from ..io.tables import write_table
+from ..parts.fit import GroupFit
 from .batch_edits import edited_results, measure
 from .batch_inputs import digest_of
 from .batch_ledger import Ledger
+from .batch_parts import PART_COLUMNS, SIZE_COLUMNS, measure_parts, part_cells, part_columns, part_facts, size_facts
 
 TABLE, UNLISTED_TABLE, KEPT_TABLES = "results.csv", "unlisted.csv", "*-edited-*.csv"
 
-_SIZE_COLUMNS = {"mL": "volume_mL", "cm²": "area_cm2", "pixels": "area_pixels"}
 _FACT_COLUMNS = ["edited", "cut_off", "verdict", "reasons", "misplaced", "side", "side_in_doubt", "landmarks_used"]
 _FACT_COLUMNS += ["method", "result", "overlay"]
 
@@ -50,10 +51,12 @@ class Outcome:
 
     @property
     def doubtful(self) -> bool:
-        return _is_set_apart(self.facts) or bool(self.facts.get("misplaced"))
+        return _is_set_apart(self.facts) or bool(self.facts.get("misplaced") or self.facts.get("flagged"))
 
 
-def facts_of(fit: Fit) -> dict[str, Any]:
+def facts_of(fit: Fit | GroupFit) -> dict[str, Any]:
+    if isinstance(fit, GroupFit):
+        return part_facts(fit)
     return _size_facts(fit.size()) | {
         "verdict": fit.verdict.state,
         "reasons": " ".join(fit.verdict.reasons),
@@ -72,18 +75,26 @@ def outcome_of(case: Case, ledger: Ledger, error: str = "") -> Outcome:
     facts = ledger.result["facts"] | {"result": results[0], "edited": "no"}
     if not (edited := edited_results(ledger)):
         return Outcome(case, facts, ledger.result["coefficients"], error)
-    facts = {column: value for column, value in facts.items() if column not in _SIZE_COLUMNS.values()}
+    facts = {column: value for column, value in facts.items() if column not in SIZE_COLUMNS.values()}
     facts |= {"result": edited[0], "edited": "yes", "verdict": NOT_CHECKED, "reasons": "", "misplaced": ""}
     try:
-        first, *others = (measure(ledger.folder / name).size for name in edited)
+        parts = facts.get("parts")
+        paths = [ledger.folder / name for name in edited]
+        first, *others = (measure_parts(path, parts)[0] if parts else {"": measure(path).size} for path in paths)
         require(
-            all(abs(size.value - first.value) <= 0.02 * first.value for size in others),
+            all(_agree(first, other) for other in others),
             f"{listed(edited)} were edited in different ways. Move all but the right one away.",
         )
     except ShapePriorError as unreadable:
         return Outcome(case, error=f"The edited result is kept, but cannot be measured. {unreadable}")
     note = f"{listed(edited)} changed after the batch wrote it, and is measured. Move it away to fit the case again."
-    return Outcome(case, facts | _size_facts(first), error=error, note=note)
+    return Outcome(
+        case, facts | (size_facts(first, parts) if parts else _size_facts(first[""])), error=error, note=note
+    )
+
+
+def _agree(one: dict[str, Size], other: dict[str, Size]) -> bool:
+    return one.keys() == other.keys() and all(abs(other[key].value / one[key].value - 1) <= 0.02 for key in one)
 
 
 def write_outcomes(outcomes: Sequence[Outcome], n_modes: int, table: Path, drafts: Path) -> None:
@@ -104,12 +115,12 @@ def write_outcomes(outcomes: Sequence[Outcome], n_modes: int, table: Path, draft
 def is_batch_column(heading: str) -> bool:
     """Whether the batch fills this column of its table, and does not copy it from the cohort."""
     name = heading.casefold()
-    sizes = [f"{prefix}{column.casefold()}" for column in _SIZE_COLUMNS.values() for prefix in ("", "unsupported_")]
-    return name in ("status", "message", *sizes, *_FACT_COLUMNS) or bool(re.fullmatch(r"mode_\d+", name))
+    sizes = [f"{prefix}{column.casefold()}" for column in SIZE_COLUMNS.values() for prefix in ("", "unsupported_")]
+    return name in ("status", "message", *sizes, *_FACT_COLUMNS, *PART_COLUMNS) or bool(re.fullmatch(r"mode_\d+", name))
 
 
 def _size_facts(size: Size) -> dict[str, Any]:
-    return {_SIZE_COLUMNS[size.unit]: float(f"{size.value:.6g}"), "cut_off": "yes" if size.partial else "no"}
+    return {SIZE_COLUMNS[size.unit]: float(f"{size.value:.6g}"), "cut_off": "yes" if size.partial else "no"}
 
 
 def _is_set_apart(facts: dict[str, Any]) -> bool:
@@ -119,17 +130,19 @@ def _is_set_apart(facts: dict[str, Any]) -> bool:
 
 def _rows(outcomes: Sequence[Outcome], n_modes: int) -> list[dict[str, object]]:
     """The columns are in the same order whichever cases failed. An unsupported fit fills none that is averaged."""
-    sizes = [column for column in _SIZE_COLUMNS.values() if any(column in outcome.facts for outcome in outcomes)]
+    sizes = [column for column in SIZE_COLUMNS.values() if any(column in outcome.facts for outcome in outcomes)]
     n_modes = min(n_modes, max(len(outcome.coefficients) for outcome in outcomes))
-    rows = []
+    parts, rows = part_columns([outcome.facts for outcome in outcomes]), []
     for outcome in outcomes:
         case, facts, apart = outcome.case, outcome.facts, _is_set_apart(outcome.facts)
         modes = dict(enumerate([] if apart else outcome.coefficients, 1))
         row: dict[str, object] = {"case": case.name, "subject": case.subject, "status": outcome.status}
-        row |= {column: None if apart else facts.get(column) for column in sizes}
+        sound, unsupported = part_cells(facts, parts, apart)
+        row |= sound | {column: None if apart else facts.get(column) for column in sizes}
         row |= {f"unsupported_{column}": facts.get(column) if apart else None for column in sizes}
         row |= {column: facts.get(column) for column in _FACT_COLUMNS} | {"message": outcome.error or outcome.note}
         row |= {f"mode_{number}": modes.get(number) for number in range(1, n_modes + 1)}
+        row |= unsupported
         read = [(column, cell) for column in ("label", "fold") if (cell := getattr(case, column)) is not None]
         for heading, cell in [*case.own_columns, *read]:
             while heading.casefold() in map(str.casefold, row):

@@ -27,14 +27,30 @@ def read_labelmap(path: PathLike, label: str) -> tuple[Volume, list[str]]:
     return organ_in(read_volume(path), label, path)
 
 
+def labels_in(path: PathLike) -> tuple[Volume, list[float]]:
+    """A labelmap's values as `read_labelmap` takes them, and those that are labels."""
+    volume = read_volume(path)
+    values = _values_of(volume, path, None)
+    background, flat = max(_border_value(values, volume.axes), 0), values.ravel("K")
+    present, counts = np.unique(flat[flat != background if background else flat > 0], return_counts=True)
+    labelmap = replace(volume, array=values)
+    if len(present) > 1 and _blurred_level(path, np.abs(values - np.float32(background)), present, None):
+        return organ_in(volume, "", path)[0], [1]
+    return labelmap, present[counts >= min(_SLIP_VOXELS, counts.max(initial=0))].astype(float).tolist()
+
+
+def _values_of(volume: Volume, path: PathLike, ranges: list[range] | None) -> Array:
+    if suffix_of(path) in PICTURE_SUFFIXES and volume.source:
+        return _picture_values(path, volume.array, ranges)
+    if volume.array.dtype.kind == "f":
+        return np.round(np.nan_to_num(volume.array, posinf=0, neginf=0), 2)  # Rounding undoes a scale factor's error.
+    return volume.array
+
+
 def organ_in(volume: Volume, label: str, path: PathLike) -> tuple[Volume, list[str]]:
     """`read_labelmap` for a volume that is at hand, and is called `path` in messages."""
     ranges = None if label.casefold() in ("", ALL) else _ranges(label, path)
-    values = volume.array
-    if suffix_of(path) in PICTURE_SUFFIXES and volume.source:
-        values = _picture_values(path, values, ranges)
-    elif values.dtype.kind == "f":
-        values = np.round(np.nan_to_num(values, posinf=0, neginf=0), 2)  # Rounding undoes a scale factor's error.
+    values = _values_of(volume, path, ranges)
     background = max(_border_value(values, volume.axes), 0)
     heights = np.abs(values.astype(np.float32) - np.float32(background)) if background else values
     notes = [f"its background is {background:g}, not 0"] * bool(background)
@@ -65,7 +81,8 @@ def organ_in(volume: Volume, label: str, path: PathLike) -> tuple[Volume, list[s
         if len(labels) > 2 or not are_parts_of_one_organ(replace(volume, array=values), *labels):
             raise AmbiguousError(
                 f"{quoted(path)} has several labels: {_listed(labels)}. Give the organ's as the label (--label): "
-                f"one such as {labels[0]:g}, several such as {labels[0]:g},{labels[1]:g}, or '{ALL}'."
+                f"one such as {labels[0]:g}, several such as {labels[0]:g},{labels[1]:g}, or '{ALL}'. "
+                "To train one prior of several, give each as a part (--part)."
             )
         notes.append(f"the labels {labels[0]:g} and {labels[1]:g} were joined as parts of one organ")
     return replace(volume, array=heights > 0), notes

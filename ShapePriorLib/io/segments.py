@@ -2,18 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import require
 from ..geometry.volume import Volume
-from .itk_images import MOST_VOXELS, itk_errors, tags_of
+from .itk_images import MOST_VOXELS, ImageFile, itk_errors, tags_of
 from .labelmaps import ALL, AmbiguousError
 from .paths import SEGMENTATION_SUFFIX, PathLike, existing_file, listed, quoted, suffix_of
 from .pictures import states_pixel_size
 from .tables import parse_number
 from .text_headers import read_nrrd, read_nrrd_header
+
+_SUFFIXES = (SEGMENTATION_SUFFIX, ".nrrd", ".nhdr")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class _Segment:
 
 def read_segments(path: PathLike, label: str) -> Volume | None:
     """The union of the segments that `label` names, or None if the file is not a Slicer segmentation."""
-    if suffix_of(path) not in (SEGMENTATION_SUFFIX, ".nrrd", ".nhdr"):
+    if suffix_of(path) not in _SUFFIXES:
         return None
     with itk_errors(path):
         tags = tags_of(read_nrrd_header(existing_file(path)))
@@ -36,6 +39,24 @@ def read_segments(path: PathLike, label: str) -> Volume | None:
             return None
         chosen = _choose(segments, label, path)
         file = read_nrrd(existing_file(path))
+    return _union(chosen, file, tags, path)
+
+
+def each_segment(path: PathLike) -> Iterator[tuple[dict[str, str], Volume]] | None:
+    """Each segment's header fields, such as `Name`, and its mask; or None if the file is not a Slicer segmentation."""
+    if suffix_of(path) not in _SUFFIXES:
+        return None
+    with itk_errors(path):
+        tags = tags_of(read_nrrd_header(existing_file(path)))
+        if not (segments := _segments(tags, path)):
+            return None
+        file = read_nrrd(existing_file(path))
+    prefixes = (f"Segment{number}_" for number in range(len(segments)))
+    fields = ({key.removeprefix(one): text for key, text in tags.items() if key.startswith(one)} for one in prefixes)
+    return zip(fields, (_union([segment], file, tags, path) for segment in segments), strict=True)
+
+
+def _union(chosen: list[_Segment], file: ImageFile, tags: dict[str, str], path: PathLike) -> Volume:
     layers = file.voxels
     mask = np.zeros(layers.shape[:3], bool, order="F")
     for segment in chosen:

@@ -10,7 +10,7 @@ _CONTEXT = "Segmentation category and type - DICOM master list"
 _REGION_CONTEXT = "Anatomic codes - DICOM master list"
 _ANATOMICAL_STRUCTURE = "SCT^123037004^Anatomical Structure"
 _TISSUE = "SCT^85756007^Tissue"
-_LATERALITY = {"left": "SCT^7771000^Left", "right": "SCT^24028007^Right"}
+LATERALITY = {"left": "SCT^7771000^Left", "right": "SCT^24028007^Right"}
 _NO_CODE = "^^"
 
 
@@ -21,5 +21,5 @@ def terminology_entry(code: "Code | None", side: str | None) -> str:
     else:
         # The entry and the list of tags around it have no way to escape their separators.
         fields = (re.sub(r"[~^|\s]+", " ", field).strip() for field in (code.scheme, code.value, code.meaning))
-        terms = [_ANATOMICAL_STRUCTURE, "^".join(fields), _LATERALITY[side] if side else _NO_CODE]
+        terms = [_ANATOMICAL_STRUCTURE, "^".join(fields), LATERALITY[side] if side else _NO_CODE]
     return "~".join([_CONTEXT, *terms, _REGION_CONTEXT, _NO_CODE, _NO_CODE])

@@ -58,7 +58,7 @@ class Piece:
     def __post_init__(self) -> None:
         atlas = self.prior.atlas
         check_array("anchors", self.anchors, (None, atlas.dimension))
-        require(4 <= len(self.anchors) <= 1000, f"The part {self.part!r} needs from 4 to 1,000 anchors.")
+        require(4 <= len(self.anchors) <= 50_000, f"The part {self.part!r} needs from 4 to 50,000 anchors.")
         require(
             length(self.places.of(atlas.mean_mesh.points) - self.anchors).mean() < _MOST_ANCHOR_GAP * atlas.size_mm,
             f"Its part {self.part!r} was learned for another {self.prior.protocol.name} prior. Train it again.",

@@ -2,15 +2,17 @@
 
 from ...io.atomic import write_text
 from ...io.paths import PathLike, require_suffix
+from ...parts.prior import GroupPrior
 from ...prior import Prior
 from . import sections
 from .document import document
 from .markup import Markup, table, tag
+from .parts_page import parts_html
 
 
-def save_report(prior: Prior, path: PathLike) -> None:
+def save_report(prior: Prior | GroupPrior, path: PathLike) -> None:
     require_suffix(path, (".html", ".htm"), "write a report to")
-    write_text(report_html(prior), path)
+    write_text(parts_html(prior) if isinstance(prior, GroupPrior) else report_html(prior), path)
 
 
 def report_html(prior: Prior) -> str:

@@ -64,7 +64,8 @@ def _largest(mesh: Mesh, notes: list[str]) -> tuple[Mesh, list[str]]:
             shares = np.sort(sizes[sizes > 0])[::-1] / sizes[sizes > 0].sum()
             raise AmbiguousError(
                 f"It is in separate pieces, of which the largest hold {_percent(shares[0])} and {_percent(shares[1])}, "
-                "and a prior is of one. Give each organ or side its own label, or join or remove the other pieces."
+                "and a prior is of one. Give each organ or side its own label, or join or remove the other pieces. "
+                "Or train them together as a part (--part)."
             )
         found = [f"holes were filled ({_percent(holes)})"] * bool(holes)
         found += [f"islands were left out ({_percent(islands)})"] * bool(islands > 0)

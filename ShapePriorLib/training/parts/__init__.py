@@ -1,0 +1,1 @@
+"""Learning a prior of several parts from label maps."""
