@@ -143,7 +143,9 @@ class Builder:
         tuned, folds = calibrated(prior, folds)
         save_folds(folds, folder)
         note = (
-            "The general network has seen the third fold." if prior.boundary else "It was never measured on real scans."
+            "Fold 0 is left out: the general network saw it."
+            if prior.boundary
+            else "It was never measured on real scans."
         )
         return tuned or prior if is_brain else with_card(tuned or prior, folds, note)
 

@@ -22,6 +22,7 @@ _STUDIES = {
     "stray": ("clicks", "stray_click_study"),
     "missing": ("clicks", "missing_clicks_study"),
     "corrections": ("corrections", "corrections_study"),
+    "band": ("corrections", "band_study"),
     "verdict": ("verdicts", "verdict_study"),
     "misleading": ("misleading", "misleading_study"),
     "hard": ("misleading", "hard_cases_study"),

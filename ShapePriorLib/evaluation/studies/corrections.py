@@ -1,6 +1,7 @@
 """Do corrections help, and does the uncertainty know where to make them?"""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -8,7 +9,7 @@ from scipy.spatial import KDTree
 from ...errors import ShapePriorError
 from ...fitting.correct import correct
 from ...fitting.fit import Fit
-from ...fitting.refine import refine
+from ...fitting.initialise import initialise
 from ...fitting.segment import segment
 from ...geometry.arrays import Array, length
 from ...geometry.nearest import distances
@@ -29,10 +30,7 @@ def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Ge
     truth = trial.specimen.frame.to_ras(trial.specimen.surface.points)
     tree, first = KDTree(truth), segment(trial.volume, trial.clicks, prior, method)
 
-    def worst(fit: Fit) -> Array:
-        # Vertex distances shortlist the true points; the exact distance then picks among them.
-        far = truth[np.argsort(-KDTree(fit.mesh.points).query(truth)[0])[:300]]
-        return far[distances(fit.mesh, far).argmax()]
+    worst = partial(_worst_point, truth)
 
     def worst_either_way(fit: Fit) -> Array:
         missed, (excess, nearest) = worst(fit), tree.query(fit.mesh.points)
@@ -58,7 +56,6 @@ def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Ge
     return {
         "Dice after ten corrections at the worst point": trial.dice(best),
         "Dice after ten corrections at the worst point, either way": trial.dice(corrected(worst_either_way)),
-        "Dice after ten corrections at the worst point, refined again": trial.dice(list(refine(best))[-1]),
         "Dice change, ten corrections at the worst point": trial.dice(best) - trial.dice(first),
         "Dice change, ten corrections where most doubtful": trial.dice(guided) - trial.dice(first),
         "Dice change, ten corrections at random": trial.dice(random) - trial.dice(first),
@@ -69,3 +66,24 @@ def corrections_study(prior: Prior, trial: Trial, method: str, rng: np.random.Ge
             (folded_cells(best.surface) | crossing_cells(best.surface)).any()
         ),
     }
+
+
+def band_study(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
+    """How much of the true surface lies within the 90% band, also after corrections at the worst points."""
+    start, fit = (
+        initialise(trial.clicks, prior, trial.volume, method),
+        segment(trial.volume, trial.clicks, prior, method),
+    )
+    shares = {"before refinement": trial.coverage(start), "refined": trial.coverage(fit)}
+    for _ in range(2 * _N_CORRECTIONS):
+        fit = correct(fit, _worst_point(trial.truth.points, fit))
+    shares["after twenty corrections"] = trial.coverage(fit)
+    return {f"Within the band, {when}": share for when, share in shares.items()} | {
+        "Dice after twenty corrections": trial.dice(fit)
+    }
+
+
+def _worst_point(truth: Array, fit: Fit) -> Array:
+    # Vertex distances shortlist the true points; the exact distance then picks among them.
+    far = truth[np.argsort(-KDTree(fit.mesh.points).query(truth)[0])[:300]]
+    return far[distances(fit.mesh, far).argmax()]

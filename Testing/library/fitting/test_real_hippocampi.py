@@ -5,7 +5,7 @@ import pytest
 
 import ShapePriorLib as sp
 from ShapePriorLib.evaluation.studies.clicks import missing_clicks_study, stray_click_study
-from ShapePriorLib.evaluation.studies.corrections import corrections_study
+from ShapePriorLib.evaluation.studies.corrections import band_study, corrections_study
 from ShapePriorLib.evaluation.studies.storage import storage_study
 from ShapePriorLib.evaluation.studies.verdicts import verdict_study
 from ShapePriorLib.io.cohort import read_cohort
@@ -58,6 +58,12 @@ def test_corrections_help_and_hold(trained):
     found = means(corrections_study, trained)
     assert found["Dice change, ten corrections at the worst point"] > 0.012
     assert found["Corrections within half a voxel"] == 1 and found["Corrected mesh folds or crosses itself"] == 0
+
+
+def test_the_band_holds_nine_tenths_before_refinement_and_after_corrections(trained):
+    found = means(band_study, trained)
+    assert 0.85 <= found["Within the band, before refinement"] <= 0.95, found
+    assert 0.85 <= found["Within the band, after twenty corrections"] <= 0.95, found
 
 
 def test_sound_fits_are_trusted_and_spoiled_ones_flagged(trained):
