@@ -50,6 +50,7 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
     saved("--folds", type=Path, metavar="DIR", help="use the priors that --save-folds kept, and train nothing")
     saved("--prior", metavar="NAME_OR_FILE", help="score this prior, which must not have seen the cases, in every fold")
     add("--fold", type=int, nargs="+", action="extend", default=[], metavar="N", help="hold out these folds only")
+    add("--shapes-only", action="store_true", help="learn from the masks alone, and use the scans only to score")
     add("--every", type=count, default=1, metavar="N", help="score only every Nth held-out case")
     add("--output", "-o", type=Path, metavar="SCORES.csv", help="write every case's figures")
     add_parallel_options(parser)
@@ -110,7 +111,7 @@ def _folds(arguments: argparse.Namespace, progress: "Progress") -> tuple[dict[st
     from ..training.preparation import prepare
     from ..training.review import LEFT_OUT
     from ..training.scoring import calibrated
-    from ..training.validation import folds_of_prior, load_folds, save_folds, train_folds
+    from ..training.validation import folds_of_prior, load_folds, save_folds, split, train_folds
     from ..training.workspace import Workspace
 
     cases, settings = read_cohort(arguments.cohort), Settings(arguments.seed, arguments.effort)
@@ -124,7 +125,13 @@ def _folds(arguments: argparse.Namespace, progress: "Progress") -> tuple[dict[st
     left_out = {case.name: case.notes[0] for case in prepared.review.with_status(LEFT_OUT)}
     if arguments.folds:
         return left_out, load_folds(prepared, arguments.folds)
-    folds = train_folds(prepared, settings, workspace, arguments.fold, part_of(progress, 0.1, 0.9))
+    taught = prepared
+    if arguments.shapes_only:
+        taught = replace(
+            prepared, cases=[replace(one, specimen=replace(one.specimen, image=None)) for one in prepared.cases]
+        )
+    folds = train_folds(taught, settings, workspace, arguments.fold, part_of(progress, 0.1, 0.9))
+    folds = [replace(fold, held_out=split(prepared)[fold.number][1]) for fold in folds]
     folds = calibrated(None, folds, part_of(progress, 0.9, 1))[1]
     if arguments.save_folds:
         save_folds(folds, arguments.save_folds)
