@@ -19,6 +19,7 @@ _HOMES = {
     "Prior": "prior",
     "Question": "evaluation.analysis.question",
     "Volume": "geometry.volume",
+    "add_case": "training.growing.adding",
     "analyse": "evaluation.analysis.pipeline",
     "correct": "parts.api",
     "detect_landmarks": "parts.api",
@@ -34,6 +35,7 @@ _HOMES = {
     "save_prior": "io.group_file",
     "segment": "parts.api",
     "solve_ssc": "shape.ssc_solver",
+    "take_back": "training.growing.adding",
     "train": "training.pipeline",
     "train_parts": "training.parts.pipeline",
 }

@@ -71,6 +71,19 @@ class ModelCard:
 
 
 @dataclass(frozen=True, eq=False)
+class Growth:
+    """What adding cases one at a time has done to a prior.
+
+    `predictions` has, for each added case, the Dice that the prior reached on it before learning it. The atlas's last
+    `n_copies` shapes are warped copies of others. `earlier` is the prior before the last addition.
+    """
+
+    predictions: tuple[float, ...] = ()
+    n_copies: int = 0
+    earlier: "Prior | None" = None
+
+
+@dataclass(frozen=True, eq=False)
 class Prior:
     """Corresponded shapes and their statistics, with a boundary model and a detector where the cohort had images.
 
@@ -82,6 +95,7 @@ class Prior:
     atlas: Atlas
     boundary: BoundaryModel | None = None
     detector: Detector | None = None
+    growth: Growth | None = None
 
     def __post_init__(self) -> None:
         names = self.protocol.landmark_names
@@ -93,6 +107,9 @@ class Prior:
             self.boundary.check_fits(self.atlas.mean_mesh)
         if self.detector is not None:
             self.detector.check_fits(self.atlas.mean_mesh)
+        if self.growth is not None:
+            most = len(self.atlas.shapes) - max(len(self.growth.predictions), 1)
+            require(0 <= self.growth.n_copies <= most, "The prior has fewer shapes than were added to it.")
 
     @property
     def dimension(self) -> int:

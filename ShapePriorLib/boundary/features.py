@@ -92,12 +92,18 @@ class FeatureExtractor:
     `spacings_mm` are the patch levels' steps. With a `window`, intensities are absolute and are scaled by its width;
     without one they are scaled by their own spread around the mesh. Either way zero is the organ's own median.
     `unit_mm` is the length in the scan of one of the template's millimetres, or None for a network that knows no organ.
+    That one is told how far extreme points let the organ reach, and so is an organ's own if it is `bounded`.
     """
 
     layout: Layout
     spacings_mm: Array
     window: tuple[float, float] | None
     unit_mm: float | None
+    bounded: bool | None = None
+
+    @property
+    def takes_bounds(self) -> bool:
+        return self.unit_mm is None or bool(self.bounded)
 
     def __call__(self, grids: list[Grid], mesh: Mesh, hints: Hints) -> tuple[Array, Array]:
         """The `(n, features)` input, and each vertex's `(n, d, d)` axes: its normal, then its tangents."""

@@ -27,6 +27,7 @@ class Specialisation:
     regions: Array
     spacings_mm: Array
     window: tuple[float, float] | None
+    bounded: bool | None = None
 
     def __post_init__(self) -> None:
         check_array("spacings_mm", self.spacings_mm, (N_LEVELS,))
@@ -82,7 +83,7 @@ class LearnedEvidence:
 
     def __call__(self, mesh: Mesh, hints: Hints) -> Votes:
         # An organ's own network learns how its landmarks lie in any pose; the patient's axes would only mislead it.
-        hints = hints if self.extractor.unit_mm is None else replace(hints, bounds=None)
+        hints = hints if self.extractor.takes_bounds else replace(hints, bounds=None)
         features, axes = self.extractor(self.grids, mesh, hints)
         return self.votes(mesh, self.network(features, self.extractor.layout.contexts), axes)
 

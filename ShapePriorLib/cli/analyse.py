@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .options import Commands, add_command, count
+from .options import Commands, add_command, add_json_option, count
 from .parallel import add_parallel_options, parallelism
 from .progress import progress_bar
 
@@ -33,6 +33,7 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
     opening("--label", help="labelmap values, such as 2 or 1,2, or a segment's name")
     opening("--paired", type=str.lower, choices=("left", "right"), help="mirror the other side's cases onto this one")
     opening("--space", type=str.upper, choices=("RAS", "LPS"), help="of meshes whose files do not say")
+    add_json_option(parser)
     add_parallel_options(parser)
     return parser
 
@@ -59,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         seed=arguments.seed,
     )
     before = earlier_analyses(arguments.output)
-    with parallelism(arguments), progress_bar() as progress:
+    with parallelism(arguments), progress_bar(arguments.json) as progress:
         analysis = analyse(arguments.cohort, question, arguments.output, progress)
     for name, why in analysis.left_out.items():
         print(f"Left out {quoted(name)}: {why}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import require
-from .options import Commands, add_command, add_fitting_options, count
+from .options import Commands, add_command, add_fitting_options, add_json_option, count
 from .parallel import add_parallel_options, parallelism
 from .progress import progress_bar
 
@@ -40,13 +40,15 @@ def add_parser(commands: Commands) -> argparse.ArgumentParser:
     parser.add_argument(
         "--modes", type=count, default=10, metavar="N", help="shape coefficients in the table (default: %(default)s)"
     )
+    add_json_option(parser)
     add_parallel_options(parser)
     return parser
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..evaluation.batch import ARCHIVE, segment_cohort
+    from ..evaluation.batch import segment_cohort
     from ..evaluation.batch_case import Options
+    from ..evaluation.batch_ledger import ARCHIVE
     from ..evaluation.batch_table import KEPT_TABLES, TABLE, UNLISTED_TABLE
     from ..io.outputs import check_outputs
 
@@ -56,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs([folder / TABLE, folder / UNLISTED_TABLE], inputs)
     options = Options(arguments.method, arguments.refine, arguments.side, arguments.image_weight, detect, suffixes)
     tables, archives = set(folder.glob(KEPT_TABLES)), set(folder.glob(f"{ARCHIVE}/*"))
-    with parallelism(arguments), progress_bar() as progress:
+    with parallelism(arguments), progress_bar(arguments.json) as progress:
         outcomes = segment_cohort(cases, arguments.prior, folder, options, arguments.modes, progress)
 
     _report(outcomes)
@@ -68,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Cases that the cohort no longer lists keep their masks, and are in {folder / UNLISTED_TABLE}")
     n_failed = sum(bool(outcome.error) for outcome in outcomes)
     print(f"Wrote {folder / TABLE}" + (f", whose 'message' column says why {n_failed} failed." if n_failed else ""))
-    return 0 if all(outcome.status == "done" for outcome in outcomes) else _SOME_NOT_DONE
+    return 0 if all(outcome.status in ("done", "rejected") for outcome in outcomes) else _SOME_NOT_DONE
 
 
 def _cases(arguments: argparse.Namespace) -> tuple[list["Case"], bool]:

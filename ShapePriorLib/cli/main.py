@@ -20,6 +20,7 @@ COMMANDS: list[str] = [
     "batch",
     "analyse",
     "train",
+    "add",
     "evaluate",
     "inspect",
     "dataset",

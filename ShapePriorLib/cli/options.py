@@ -29,6 +29,10 @@ def add_fitting_options(parser: argparse.ArgumentParser, sides: tuple[str, ...] 
     )
 
 
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="report progress to another program, as 'train' does")
+
+
 def share(text: str) -> float:
     if not 0 <= (value := float(text)) <= 1:
         raise argparse.ArgumentTypeError(f"must be from 0 to 1, not {text}")

@@ -1,11 +1,7 @@
 """What `shapeprior train` says while it runs: to a person, or to another program."""
 
-import _thread
-import json
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,10 +12,9 @@ from ..prior import Prior
 from ..progress import Progress
 from ..training.review import TABLE_FILE, USED, Review
 from .columns import aligned
-from .progress import progress_bar
+from .progress import emit, progress_bar
 
 _MOST_ROWS = 40
-_REPEAT_SECONDS = 0.25
 _FILE_COLUMNS = ("segmentation", "image", "landmarks")
 
 
@@ -75,42 +70,17 @@ class JsonReport:
     work: Path
 
     def pairing(self, pairing: Pairing) -> None:
-        _emit("cases", count=len(pairing.cases), unmatched=[str(path) for path in pairing.unmatched])
+        emit("cases", count=len(pairing.cases), unmatched=[str(path) for path in pairing.unmatched])
 
-    @contextmanager
-    def progress(self) -> Iterator[Progress]:
-        """Also repeats itself, so that the run ends soon after its reader does."""
-        last, finished = ("Starting", 0.0), threading.Event()
-
-        def show(stage: str, done: float) -> None:
-            nonlocal last
-            is_new, last = stage != last[0], (stage, round(float(done), 4))
-            if is_new:
-                _emit("progress", stage=stage, done=last[1])
-
-        def repeat() -> None:
-            try:
-                while not finished.wait(_REPEAT_SECONDS):
-                    _emit("progress", stage=last[0], done=last[1])
-            except OSError:
-                _thread.interrupt_main()
-
-        threading.Thread(target=repeat, daemon=True).start()
-        try:
-            yield show
-        finally:
-            finished.set()
+    def progress(self) -> AbstractContextManager[Progress]:
+        return progress_bar(as_json=True)
 
     def review(self, review: Review, part: str = "") -> None:
         details = {"summary": review.summary(), "remarks": review.remarks, "table": str(self.work / TABLE_FILE)}
-        _emit("reviewed", **details, **({"part": part} if part else {}))
+        emit("reviewed", **details, **({"part": part} if part else {}))
 
     def result(self, prior: Prior | GroupPrior, path: str) -> None:
-        _emit("saved", path=path, validation=prior.card.validation, accuracy=prior.card.accuracy)
-
-
-def _emit(event: str, **details: object) -> None:
-    print(json.dumps({"event": event, **details}) + "\n", end="", flush=True)  # One write, as two threads report.
+        emit("saved", path=path, validation=prior.card.validation, accuracy=prior.card.accuracy)
 
 
 def _say(*lines: str) -> None:

@@ -2,12 +2,10 @@
 
 import hashlib
 import shutil
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -30,13 +28,11 @@ from .batch_case import Attempt, Job, Options
 from .batch_cohort import BOTH, with_sides
 from .batch_edits import edited_results
 from .batch_folder import claimed, require_same_study
-from .batch_inputs import code_digest, digest_of
-from .batch_ledger import Ledger, file_stem
-from .batch_table import TABLE, UNLISTED_TABLE, Outcome, outcome_of, write_outcomes
+from .batch_inputs import code_digest, digest_of, places_of
+from .batch_ledger import Ledger, file_stem, new_archive
+from .batch_review import Roster, rows_of, stays_accepted
+from .batch_table import TABLE, UNLISTED_TABLE, Outcome, outcome_of, standing_outcome, write_outcomes
 from .batch_workers import attempts
-
-ARCHIVE = "earlier"
-_NOT_REACHED = "The run ended before this case. Run the batch again to resume."
 
 
 def segment_cohort(
@@ -49,8 +45,8 @@ def segment_cohort(
 ) -> list[Outcome]:
     """Write each case's masks and overlay and a table of them all. Cases run where `joblib.parallel_config` says.
 
-    `prior` is a name or a file. A case is not fitted again if its mask was edited, or if its inputs, the prior, the
-    options and the library are those of an earlier run.
+    `prior` is a name or a file. A case is not fitted again if its mask was edited or accepted, or if its inputs, the
+    prior, the options and the library are those of an earlier run.
     """
     options, opened, folder = options or Options(), load_prior(prior), Path(folder).absolute()
     options = replace(options, method=options.method or DEFAULT_METHOD)
@@ -68,6 +64,8 @@ def segment_cohort(
     with claimed(folder) as drafts:
         job = Job(source, organ, code_digest(), key, folder, drafts, options)
         require_same_study(cases, job)
+        places = [source] if source in shipped_priors(with_groups=True) else places_of(Path(source), folder)
+        Roster(rows_of(cases, folder), places, organ, key, n_modes, list(options.suffixes), {}).save(folder)
         return _run(cases, job, n_modes, progress)
 
 
@@ -91,9 +89,7 @@ def _check(cases: Sequence[Case], prior: Prior | GroupPrior, options: Options) -
 
 
 def _run(cases: Sequence[Case], job: Job, n_modes: int, progress: Progress) -> list[Outcome]:
-    stamp, found = time.strftime("%Y-%m-%d_%H%M%S"), dict[str, Attempt]()
-    archives = (job.folder / ARCHIVE / (f"{stamp}_{number}" if number else stamp) for number in count())
-    archive = next(path for path in archives if not path.exists())
+    archive, found = new_archive(job.folder), dict[str, Attempt]()
     try:
         with closing(attempts(cases, job)) as running:
             for attempt in counted(running, len(cases), "Segmenting", progress):
@@ -112,10 +108,10 @@ def _put_in_place(attempt: Attempt, job: Job, archive: Path) -> Attempt:
         return attempt
     try:
         ledger = Ledger.read(job.folder, file_stem(case.name))
-        # Someone may have saved a correction while the case was being fitted.
-        if attempt.files and not edited_results(ledger):
+        # Someone may have saved a correction or accepted the mask while the case was being fitted.
+        if attempt.files and not (edited_results(ledger) or stays_accepted(ledger, attempt.inputs)):
             check_outputs([job.folder / name for name in attempt.files], [getattr(case, c) for c in FILE_COLUMNS])
-            if ledger.result and ledger.result["coefficients"] != attempt.result["coefficients"]:
+            if ledger.files and ledger.result["coefficients"] != attempt.result["coefficients"]:
                 # The table that holds the earlier figures is kept, even if the masks come out the same.
                 archive.mkdir(parents=True, exist_ok=True)
             ledger = replace(ledger, key=job.key, inputs=attempt.inputs, result=attempt.result)
@@ -139,10 +135,11 @@ def _write_tables(
     held, outcomes = {ledger.stem: ledger for ledger in Ledger.all_in(job.folder)}, []
     for case in cases:
         ledger = held.pop(stem := file_stem(case.name), Ledger(job.folder, stem))
-        stands = ledger.key == job.key or edited_results(ledger)
-        attempt = found.get(case.name, Attempt(case, error="" if stands else _NOT_REACHED))
-        outcome = outcome_of(case, ledger, attempt.error)
+        attempt = found.get(case.name, Attempt(case))
+        outcome = standing_outcome(case, ledger, job.key, attempt.error)
         outcomes.append(replace(outcome, resumed=not (attempt.files or outcome.error), unreachable=attempt.unreachable))
+    if roster := Roster.read(job.folder):
+        replace(roster, errors={name: one.error for name, one in found.items() if one.error}).save(job.folder)
     unlisted = [outcome_of(Case(old.inputs.name or stem, old.inputs.subject), old) for stem, old in held.items()]
     if archive.exists() and (job.folder / TABLE).exists():
         write_together({archive / TABLE: partial(shutil.copyfile, job.folder / TABLE)})

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..errors import ShapePriorError, require
 from ..fitting.fit import Fit
-from ..io.atomic import Writer, write_together
+from ..fitting.state import to_json
+from ..io.atomic import Writer, write_text, write_together
 from ..io.cohort import Case
 from ..io.group_file import load_prior
 from ..io.landmarks import read_landmarks, write_landmarks
@@ -21,6 +22,7 @@ from ..prior import Prior
 from .batch_edits import edited_results, lies_on, moments_of
 from .batch_inputs import Inputs, code_digest, is_reachable, places_of, scan_digest
 from .batch_ledger import Ledger, file_stem, is_result, result_name
+from .batch_review import fit_name, stays_accepted
 from .batch_table import facts_of
 from .overlay import save_overlay
 
@@ -106,22 +108,32 @@ def _kept_or_fitted(case: Case, job: Job) -> Attempt:
             f"{listed(edited)} was edited for another scan or side, so it is kept. Move it away to fit this one.",
         )
         return Attempt(case, inputs, unreachable=bool(away))
+    if stays_accepted(ledger, inputs):
+        return Attempt(case, inputs, unreachable=bool(away))
     suffixes = [*job.options.suffixes, *(suffix_of(name) for name in ledger.results())]
     is_whole = ledger.present().keys() == ledger.files.keys() and set(suffixes) <= set(ledger.result.get("formats", ()))
     if ledger.key == job.key and inputs.fit_alike(ledger.inputs) and (is_whole or away):
         return Attempt(case, inputs, unreachable=bool(away))
 
     fit = _fit(case, points, _prior(job.prior, job.key), job.options)
-    writers = _writers(fit, ledger.stem, suffixes, job.options.detect)
-    write_together({job.drafts / name: writer for name, writer in writers.items()})
+    apart = bool(fit.verdict.reasons) or (isinstance(fit, Fit) and fit.side_doubtful)
+    return Attempt(case, inputs, *drafted(fit, ledger.stem, suffixes, job.drafts, job.options.detect, apart))
+
+
+def drafted(
+    fit: Fit | GroupFit, stem: str, suffixes: list[str], drafts: Path, detected: bool, apart: bool
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """Write a fit's files under `drafts`. Returns its ledger's result and the files' names, masks and meshes first."""
+    writers = _writers(fit, stem, suffixes, detected, apart)
+    write_together({drafts / name: writer for name, writer in writers.items()})
     facts = facts_of(fit)
     result = {
-        "facts": facts | {"overlay": f"overlays/{ledger.stem}.png"},
+        "facts": facts | {"overlay": f"overlays/{stem}.png"},
         "coefficients": fit.coefficients().round(4).tolist(),
         "formats": sorted({*suffixes, *map(suffix_of, filter(is_result, writers))}),
-        "moments": {name: moments_of(job.drafts / name, facts.get("parts")) for name in filter(is_result, writers)},
+        "moments": {name: moments_of(drafts / name, facts.get("parts")) for name in filter(is_result, writers)},
     }
-    return Attempt(case, inputs, result, tuple(writers))
+    return result, tuple(writers)
 
 
 def _is_of_scan(ledger: Ledger, name: str, digest: str, image: Path) -> bool:
@@ -141,16 +153,16 @@ def _fit(case: Case, points: Path | None, prior: Prior | GroupPrior, options: Op
     return segment(volume, landmarks, prior, options.method, options.refine, side, image_weight=options.image_weight)
 
 
-def _writers(fit: Fit | GroupFit, stem: str, suffixes: list[str], detected: bool) -> dict[str, Writer]:
+def _writers(fit: Fit | GroupFit, stem: str, suffixes: list[str], detected: bool, apart: bool) -> dict[str, Writer]:
     """By their paths within the batch's folder."""
     writers: dict[str, Writer] = {}
-    apart = bool(fit.verdict.reasons) or (isinstance(fit, Fit) and fit.side_doubtful)
     for suffix in suffixes:
         if suffix in NIFTI_SUFFIXES and fit.volume is not None and squared(fit.volume) is None:
             suffix = ".nrrd"  # Slicer cannot place a NIfTI file with a tilted gantry's shear.
-        name = result_name(stem, suffix, apart)
-        writers[name] = partial(fit.save, allow_unsupported=True)
+        writers[result_name(stem, suffix, apart)] = partial(fit.save, allow_unsupported=True)
     writers[f"overlays/{stem}.png"] = partial(save_overlay, [fit])
+    if isinstance(fit, Fit):
+        writers[fit_name(stem)] = partial(write_text, to_json(fit))
     if detected:
         writers[f"detected/{stem}.mrk.json"] = partial(write_landmarks, fit.landmarks or fit.predicted_landmarks)
     return writers

@@ -59,8 +59,18 @@ def cases_in(folder: PathLike, dimension: int) -> tuple[list[Case], list[Path]]:
     counts = Counter(name.casefold() for name in names.values())
     twins = [scan for scan, name in names.items() if counts[name.casefold()] > 1]
     require(not twins, f"{listed(twins)} would be cases of one name. Remove or rename some, or give a table.")
+    # Folders such as patients/ and controls/ are groups to compare, and one for each scan is not.
+    tops = {scan: _normal(scan.relative_to(root).parts[0]) for scan in scans if scan != root and scan.parent != root}
+    own = {scan: (("folder", top),) for scan, top in tops.items() if 1 < len(set(tops.values())) < len(tops)}
     cases = [
-        Case(f"{names[scan]}_{side}" if side else names[scan], names[scan], image=scan, landmarks=file, side=side)
+        Case(
+            f"{names[scan]}_{side}" if side else names[scan],
+            names[scan],
+            image=scan,
+            landmarks=file,
+            side=side,
+            own_columns=own.get(scan, ()),
+        )
         for scan, markups in scans.items()
         for side, file in markups or [(None, None)]
     ]

@@ -20,6 +20,10 @@ from .batch_inputs import Inputs, places_of, scan_digest
 from .batch_ledger import RECORDS, Ledger, file_stem
 
 
+class BusyError(ShapePriorError):
+    """Another run holds the folder."""
+
+
 @contextmanager
 def claimed(folder: Path) -> Iterator[Path]:
     """Hold the folder, and yield an empty one for drafts. The system lifts the lock however the process ends."""
@@ -28,7 +32,7 @@ def claimed(folder: Path) -> Iterator[Path]:
     try:
         lock = FileLock(drafts.parent / ".lock").acquire(blocking=False)
     except Timeout:
-        raise ShapePriorError(
+        raise BusyError(
             f"Another batch is writing to {quoted(folder)}. Wait for it to end, or choose another folder."
         ) from None
     with lock:

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import shutil
+import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from .batch_inputs import Inputs, digest_of
 
 RECORDS = ".resume"
 MASKS, MESHES, UNSUPPORTED = "masks", "meshes", "unsupported"
+ARCHIVE = "earlier"
 
 
 def file_stem(name: str) -> str:
@@ -32,6 +35,13 @@ def is_result(name: str) -> bool:
 def result_name(stem: str, suffix: str, apart: bool) -> str:
     """The path within the batch's folder of a case's mask or mesh."""
     return f"{UNSUPPORTED if apart else MESHES if suffix in MESH_SUFFIXES else MASKS}/{stem}{suffix}"
+
+
+def new_archive(folder: Path) -> Path:
+    """Where the results that are replaced from now on are to be kept."""
+    stamp = time.strftime("%Y-%m-%d_%H%M%S")
+    archives = (folder / ARCHIVE / (f"{stamp}_{number}" if number else stamp) for number in count())
+    return next(path for path in archives if not path.exists())
 
 
 def _usual_place(name: str) -> str:

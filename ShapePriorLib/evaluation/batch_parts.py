@@ -23,6 +23,7 @@ def part_facts(fit: GroupFit) -> dict[str, Any]:
     """`parts` gives each one's value in the label map."""
     sizes = {name: part.size() for name, part in fit.parts.items()}
     return size_facts(sizes, {part.name: part.value for part in fit.prior.parts}) | {
+        "quality": fit.verdict.quality,
         "verdict": fit.verdict.state,
         "reasons": " ".join(fit.verdict.reasons),
         "misplaced": ", ".join(fit.outliers),

@@ -21,11 +21,13 @@ from .batch_edits import edited_results, measure
 from .batch_inputs import digest_of
 from .batch_ledger import Ledger
 from .batch_parts import PART_COLUMNS, SIZE_COLUMNS, measure_parts, part_cells, part_columns, part_facts, size_facts
+from .batch_review import ACCEPTED, REJECTED, decision_of
 
 TABLE, UNLISTED_TABLE, KEPT_TABLES = "results.csv", "unlisted.csv", "*-edited-*.csv"
+NOT_REACHED = "The run ended before this case. Run the batch again to resume."
 
-_FACT_COLUMNS = ["edited", "cut_off", "verdict", "reasons", "misplaced", "side", "side_in_doubt", "landmarks_used"]
-_FACT_COLUMNS += ["method", "result", "overlay"]
+_FACT_COLUMNS = ["edited", "review", "quality", "cut_off", "verdict", "reasons", "misplaced", "side", "side_in_doubt"]
+_FACT_COLUMNS += ["landmarks_used", "method", "result", "overlay"]
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,28 @@ class Outcome:
     unreachable: bool = False
 
     @property
+    def decision(self) -> str:
+        return str(self.facts.get("review", ""))
+
+    @property
     def status(self) -> str:
+        if self.decision == REJECTED:
+            return REJECTED
         if self.error:
             return "outdated" if self.facts else "failed"
         return "unsupported" if _is_set_apart(self.facts) else "done"
 
     @property
     def doubtful(self) -> bool:
-        return _is_set_apart(self.facts) or bool(self.facts.get("misplaced") or self.facts.get("flagged"))
+        is_flagged = bool(self.facts.get("misplaced") or self.facts.get("flagged"))
+        return not self.decision and (_is_set_apart(self.facts) or is_flagged)
 
 
 def facts_of(fit: Fit | GroupFit) -> dict[str, Any]:
     if isinstance(fit, GroupFit):
         return part_facts(fit)
     return _size_facts(fit.size()) | {
+        "quality": fit.verdict.quality,
         "verdict": fit.verdict.state,
         "reasons": " ".join(fit.verdict.reasons),
         "misplaced": ", ".join(fit.outliers),
@@ -68,15 +78,29 @@ def facts_of(fit: Fit | GroupFit) -> dict[str, Any]:
     }
 
 
+def standing_outcome(case: Case, ledger: Ledger, key: str, error: str | None) -> Outcome:
+    """`outcome_of`, in the run of this `key`. Only a mask that a person has vouched for outlasts another key."""
+    if ledger.key == key:
+        return outcome_of(case, ledger, error or "")
+    stands = edited_results(ledger) or decision_of(ledger) == ACCEPTED
+    outcome = outcome_of(case, ledger, error or ("" if stands else NOT_REACHED))
+    # Its coefficients may be another prior's.
+    return replace(outcome, coefficients=[]) if stands else outcome
+
+
 def outcome_of(case: Case, ledger: Ledger, error: str = "") -> Outcome:
     """What the folder now holds for a case. An edited mask is measured, and what held only for the fit is left out."""
+    review = {"review": decision} if (decision := decision_of(ledger)) else {}
     if not (results := ledger.results()):
-        return Outcome(case, error=error or "Its mask was moved or deleted. Run the batch again.")
-    facts = ledger.result["facts"] | {"result": results[0], "edited": "no"}
+        error = error or "Its mask was moved or deleted. Run the batch again."
+        return Outcome(case, review if decision == REJECTED else {}, error=error)
+    facts = ledger.result["facts"] | review
+    facts |= {"result": results[0], "edited": "yes" if ledger.result.get("corrected") else "no"}
     if not (edited := edited_results(ledger)):
         return Outcome(case, facts, ledger.result["coefficients"], error)
     facts = {column: value for column, value in facts.items() if column not in SIZE_COLUMNS.values()}
     facts |= {"result": edited[0], "edited": "yes", "verdict": NOT_CHECKED, "reasons": "", "misplaced": ""}
+    facts["quality"] = None
     try:
         parts = facts.get("parts")
         paths = [ledger.folder / name for name in edited]
@@ -124,7 +148,9 @@ def _size_facts(size: Size) -> dict[str, Any]:
 
 
 def _is_set_apart(facts: dict[str, Any]) -> bool:
-    """A person who has corrected a mask has overruled its verdict."""
+    """A person who has corrected or reviewed a mask has overruled its verdict."""
+    if "review" in facts:
+        return bool(facts["review"] == REJECTED)
     return facts.get("edited") == "no" and bool(facts["reasons"] or facts["side_in_doubt"] == "yes")
 
 

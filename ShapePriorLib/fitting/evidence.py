@@ -42,7 +42,8 @@ def _evidence(start: Start, volume: Volume, boundary: BoundaryModel) -> LearnedE
     if organ is None:
         extractor = FeatureExtractor(prior.general_layout, general_spacings_mm(radius(mesh.points), volume), None, None)
     else:
-        extractor = FeatureExtractor(prior.layout, organ.spacings_mm * start.unit_mm, organ.window, start.unit_mm)
+        spacings_mm = organ.spacings_mm * start.unit_mm
+        extractor = FeatureExtractor(prior.layout, spacings_mm, organ.window, start.unit_mm, organ.bounded)
     evidence = LearnedEvidence(boundary.network, extractor, _grids(start, volume, mesh.points, extractor))
     if lacks_hounsfield_units(evidence.grids[0].array, extractor.window):
         return _evidence(start, volume, general_boundary(prior.dimension))

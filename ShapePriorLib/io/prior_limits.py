@@ -63,7 +63,7 @@ def _check_entries(entries: list[zipfile.ZipInfo], n_bytes: int) -> None:
 
 def check_shape(name: str, shape: tuple[int, ...]) -> None:
     """For the shape that an array's header declares."""
-    axes = _AXIS_LIMITS.get(re.sub(r"^priors\.\d+\.", "", name), ())
+    axes = _AXIS_LIMITS.get(re.sub(r"^(priors\.\d+\.)?(growth\.earlier\.)?", "", name), ())
     for length, (most, what) in zip(shape, axes, strict=False):
         within(length, most, what)
     within(max(shape, default=0), _MOST_ROWS, f"rows in the array '{name}'")
@@ -71,6 +71,8 @@ def check_shape(name: str, shape: tuple[int, ...]) -> None:
 
 def check_forest(prior: Prior) -> None:
     """A vote keeps every tree's whole path, and the landmarks of every leaf's members."""
+    if prior.growth and prior.growth.earlier:
+        check_forest(prior.growth.earlier)
     forest = prior.atlas.forest
     within(forest.n_trees, MOST_TREES, "trees")
     within(len(forest.members) * forest.landmarks[0].size, _MOST_LEAF_NUMBERS, "coordinates in its trees' leaves")

@@ -10,7 +10,7 @@ from ..boundary.network import Network
 from ..detection.detector import Detector
 from ..errors import require
 from ..geometry.arrays import Array
-from ..prior import Code, Landmark, ModelCard, Prior, Protocol
+from ..prior import Code, Growth, Landmark, ModelCard, Prior, Protocol
 from ..shape.atlas import Atlas
 from ..shape.clicks import ClickModel
 from ..shape.forest import Forest
@@ -97,7 +97,7 @@ BOUNDARY = Record(
     network=Record(
         Network, first=Array, self_weights=Array, neighbour_weights=Array, bias=Array, last=Array, last_bias=Array
     ),
-    organ=OrNull(Record(Specialisation, regions=Array, spacings_mm=Array, window=Window)),
+    organ=OrNull(Record(Specialisation, regions=Array, spacings_mm=Array, window=Window, bounded=bool | None)),
     calibration=Record(
         Calibration, weights=WEIGHTS, limits=Record(Limits, support=float, guessed=float, error=float), band_scale=float
     ),
@@ -111,7 +111,16 @@ DETECTOR = Record(
     biases=tuple[Array, ...],
     usual_score=float,
 )
-PRIOR = Record(Prior, protocol=PROTOCOL, card=CARD, atlas=ATLAS, boundary=OrNull(BOUNDARY), detector=OrNull(DETECTOR))
+
+
+def _prior(earlier: Any) -> Record:
+    growth = Record(Growth, predictions=tuple[float, ...], n_copies=int, earlier=earlier)
+    learned = {"atlas": ATLAS, "boundary": OrNull(BOUNDARY), "detector": OrNull(DETECTOR), "growth": OrNull(growth)}
+    return Record(Prior, protocol=PROTOCOL, card=CARD, **learned)
+
+
+# A prior may hold the one before it, which holds none.
+PRIOR = _prior(OrNull(_prior(type(None))))
 
 
 def read(kind: Any, entry: Any, array_named: Callable[[str], Array], place: str = "") -> Any:

@@ -1,10 +1,12 @@
 """Learning the shape half of a prior from corresponded cases."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..geometry.arrays import Array, dot, radius
+from ..geometry.mesh import Mesh
 from ..geometry.nearest import signed_distances
 from ..geometry.procrustes import Similarity, generalised_procrustes, rotation_generators
 from ..shape.atlas import Atlas
@@ -15,32 +17,67 @@ from ..shape.residuals import with_residuals
 from ..shape.ssc import compose_landmarks
 from .cohort.folds import subject_folds
 from .correspondence.corresponded import Corresponded
+from .growing.copies import FULL_DICTIONARY, are_extreme, warped_copies
 
 _SPARSITIES = (1.0, 2.0, 3.5, 6.0)
 _MOST_TRIALS = 20
 # However alike a cohort's patients lay, the next one may be tilted or of another build.
-_LEAST_ROTATION_SPREAD, _LEAST_SCALE_SPREAD = np.radians(8), 0.1
+LEAST_ROTATION_SPREAD, LEAST_SCALE_SPREAD = np.radians(8), 0.1
+# A smaller cohort is widened with copies. It gets these spreads of rotation and scale, and this residual in radii.
+_USUAL_CASES, _USUAL_SUBJECTS = 5, 3
+_FIRST_SPREADS, _FIRST_RESIDUAL = (np.radians(12), 0.2), 0.05
 
 
 def learn_atlas(cases: list[Corresponded], rng: np.random.Generator) -> Atlas:
     """Align the shapes, measure the clicks, grow the forest and choose SSC's sparsity on held-out subjects."""
     poses = generalised_procrustes(np.array([case.mesh.points for case in cases]))
     shapes = np.array([pose(case.shape) for pose, case in zip(poses, cases, strict=True)], np.float32)
-    click_model = _click_model(cases, poses)
-    forest = grow_forest(shapes, len(click_model.noise), ForestSettings(), rng)
-    unmeasured = np.ones(len(cases[0].mesh.points))
-    atlas = Atlas(shapes, cases[0].mesh.cells.astype(np.int32), click_model, forest, _SPARSITIES[0], unmeasured)
+    click_model, subjects = _click_model(cases, poses), [case.specimen.case.subject for case in cases]
+    if len(cases) >= _USUAL_CASES and len(set(subjects)) >= _USUAL_SUBJECTS:
+        return _measured_atlas(shapes, cases[0].mesh, click_model, subjects, _SPARSITIES, rng)
+    rotation_spread, scale_spread = np.maximum([click_model.rotation_spread, click_model.scale_spread], _FIRST_SPREADS)
+    click_model = replace(click_model, rotation_spread=float(rotation_spread), scale_spread=float(scale_spread))
+    slide = all(are_extreme(case.specimen.landmarks, case.specimen.surface) for case in cases)
+    return widened_atlas(shapes, cases[0].mesh, click_model, np.arange(len(click_model.noise)) if slide else None, rng)
 
-    folds = subject_folds([case.specimen.case.subject for case in cases], 4)
-    errors, misses = np.zeros(len(_SPARSITIES)), []
+
+def widened_atlas(
+    shapes: Array, template: Mesh, click_model: ClickModel, extremes: Array | None, rng: np.random.Generator
+) -> Atlas:
+    """The atlas of aligned shapes that may be few, followed by as many warped copies of them as fill its dictionary."""
+    count = len(shapes)
+    copies = warped_copies(shapes, template, max(FULL_DICTIONARY - count, 0), count, extremes, rng)
+    # A copy is held out with its source, if there is another.
+    sources = [str(index % count if count > 1 else index) for index in range(count + len(copies))]
+    atlas = _measured_atlas(np.concatenate([shapes, copies]), template, click_model, sources, _SPARSITIES[:1], rng)
+    # Copies are more alike than people are.
+    least_mm = np.float32(_FIRST_RESIDUAL * atlas.size_mm / count**0.25)
+    band_scale = max(atlas.start_band_scale, 1.0)
+    return replace(atlas, residual_mm=np.maximum(atlas.residual_mm, least_mm), start_band_scale=band_scale)
+
+
+def _measured_atlas(
+    shapes: Array,
+    template: Mesh,
+    click_model: ClickModel,
+    subjects: Sequence[str],
+    sparsities: Sequence[float],
+    rng: np.random.Generator,
+) -> Atlas:
+    forest = grow_forest(shapes, len(click_model.noise), ForestSettings(), rng)
+    unmeasured = np.ones(len(template.points))
+    atlas = Atlas(shapes, template.cells.astype(np.int32), click_model, forest, sparsities[0], unmeasured)
+
+    folds = subject_folds(subjects, 4)
+    errors, misses = np.zeros(len(sparsities)), []
     for fold in np.unique(folds):
         others = _part_of(atlas, folds != fold, rng)
         for shape in shapes[folds == fold][:_MOST_TRIALS]:
-            errors += _sparsity_errors(others, shape, rng)
+            errors += _sparsity_errors(others, shape, sparsities, rng) if len(sparsities) > 1 else 0
             misses.append(_landmark_misses(others.model, shape, atlas.n_vertices))
     scatter = click_model.noise + _covariances(np.array(misses))
-    atlas = replace(atlas, click_model=replace(click_model, scatter=scatter), sparsity=_SPARSITIES[errors.argmin()])
-    return with_residuals(atlas, subject_folds([case.specimen.case.subject for case in cases], 8))
+    atlas = replace(atlas, click_model=replace(click_model, scatter=scatter), sparsity=sparsities[errors.argmin()])
+    return with_residuals(atlas, subject_folds(subjects, 8))
 
 
 def _part_of(atlas: Atlas, kept: Array, rng: np.random.Generator) -> Atlas:
@@ -48,11 +85,11 @@ def _part_of(atlas: Atlas, kept: Array, rng: np.random.Generator) -> Atlas:
     return replace(atlas, shapes=atlas.shapes[kept], forest=stump)
 
 
-def _sparsity_errors(atlas: Atlas, shape: Array, rng: np.random.Generator) -> Array:
+def _sparsity_errors(atlas: Atlas, shape: Array, sparsities: Sequence[float], rng: np.random.Generator) -> Array:
     clicks = Clicks(np.arange(atlas.n_landmarks), atlas.click_model.jitter(shape[atlas.n_vertices :], rng))
     truth = atlas.mesh_of(shape)
     errors = []
-    for sparsity in _SPARSITIES:
+    for sparsity in sparsities:
         found = compose_landmarks(atlas, clicks, sparsity=sparsity).shape[: atlas.n_vertices]
         errors.append(np.abs(dot(found - truth.points, truth.normals)).mean())
     return np.array(errors)
@@ -95,7 +132,7 @@ def _click_model(cases: list[Corresponded], poses: list[Similarity]) -> ClickMod
         noise = along_mm**2 * (np.eye(dimension) - 0.8 * snapped * _covariances(normals))
         spread = np.hypot(above.std(axis=0), along_mm / np.where(snapped.ravel(), 3, 1))
     sines = np.array([np.tensordot(rotation_generators(dimension), pose.rotation) / 2 for pose in poses])
-    rotation_spread = max(1.3 * float(np.sqrt(np.mean(sines**2))), _LEAST_ROTATION_SPREAD)
+    rotation_spread = max(1.3 * float(np.sqrt(np.mean(sines**2))), LEAST_ROTATION_SPREAD)
     rotation_spread = rotation_spread if all(case.specimen.has_pose for case in cases) else np.pi
-    scale_spread = max(float(np.std(np.log([pose.scale for pose in poses]))), _LEAST_SCALE_SPREAD)
+    scale_spread = max(float(np.std(np.log([pose.scale for pose in poses]))), LEAST_SCALE_SPREAD)
     return ClickModel(noise, noise, above.mean(axis=0), spread, float(rotation_spread), scale_spread)

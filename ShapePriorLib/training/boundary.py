@@ -14,7 +14,7 @@ from ..boundary.training.examples import Example, Family, in_frame, with_scan
 from ..boundary.training.optimiser import arrays_of
 from ..boundary.training.rollouts import Episode, random_stretch
 from ..boundary.training.simulation import own_scan
-from ..geometry.arrays import dot
+from ..geometry.arrays import Array, dot
 from ..geometry.sampling import neighbourhood
 from ..io.prior_file import general_boundary
 from ..io.volumes import read_volume
@@ -49,14 +49,11 @@ def learn_boundary(
     # Coarse scans do not make a small organ's edge coarse, and the next scan may be finer.
     fine = min(detail_mm([case.specimen for case in cases]), atlas.size_mm / 13)
     spacings_mm = np.geomspace(fine, max(2 * fine, _starting_error_mm(unseen, rng)), N_LEVELS)
-    window = _window([case.specimen.image for case in cases if case.specimen.image], intensities)
-    extractor, general = FeatureExtractor(layout, spacings_mm, window, 1.0), general_boundary(atlas.dimension)
-    network = Network(*(weights.copy() for weights in arrays_of(general.network)))
-    network = replace(
-        network, first=np.pad(network.first, [(0, n_organ_features(atlas.dimension, layout.regions)), (0, 0)])
-    )
+    window = window_of([case.specimen.image for case in cases if case.specimen.image], intensities)
+    extractor = FeatureExtractor(layout, spacings_mm, window, 1.0)
+    network = untuned_network(atlas.dimension, layout.regions)
 
-    examples = _examples(imaged, partial(_example, extractor=extractor), rng)
+    examples = _examples(imaged, partial(example_of, extractor=extractor), rng)
     regularisation = min((_FEW_IMAGES / len(imaged)) ** 0.5, 1.0)
 
     def episode(example: Example, rng: np.random.Generator) -> Episode:
@@ -69,15 +66,23 @@ def learn_boundary(
     return BoundaryModel(network, Specialisation(layout.regions, spacings_mm, window))
 
 
+def untuned_network(dimension: int, regions: Array) -> Network:
+    """A copy of the general network, with inputs for the place on an organ that have no weight yet."""
+    network = Network(*(weights.copy() for weights in arrays_of(general_boundary(dimension).network)))
+    return replace(network, first=np.pad(network.first, [(0, n_organ_features(dimension, regions)), (0, 0)]))
+
+
 def families(cases: list[Corresponded], atlas: Atlas, layout: Layout) -> list[Family]:
     """For each case, shapes to start from that are not of its subject."""
     folds = subject_folds([case.specimen.case.subject for case in cases], 5)
-    stored = folds[[not case.specimen.case.withhold for case in cases]]
+    # Any shapes beyond the cases' are copies of them, in turn. A lone subject has only its own to start from.
+    stored = np.resize(folds[[not case.specimen.case.withhold for case in cases]], len(atlas.shapes))
+    stored = stored if np.ptp(stored) else np.full(len(stored), -1)
     models = {fold: atlas.model_of(np.flatnonzero(stored != fold)).keeping(0.98) for fold in np.unique(folds)}
     return [Family(atlas, layout, models[fold]) for fold in folds]
 
 
-def _window(images: list[ImageSummary], intensities: str | None) -> tuple[float, float] | None:
+def window_of(images: list[ImageSummary], intensities: str | None) -> tuple[float, float] | None:
     """The range to clip absolute intensities to, or None for relative ones.
 
     Hounsfield units give themselves away: well below zero near any organ, and much the same in every scan.
@@ -103,7 +108,7 @@ def _starting_error_mm(unseen: list[tuple[Corresponded, Family]], rng: np.random
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def _example(case: Corresponded, family: Family, extractor: FeatureExtractor) -> Example:
+def example_of(case: Corresponded, family: Family, extractor: FeatureExtractor) -> Example:
     specimen, (fine, coarse) = case.specimen, extractor.spacings_mm[[0, -1]]
     scan, around = read_volume(specimen.case.file("image")), specimen.frame.to_ras(case.mesh.points)
     scan = in_frame(neighbourhood(scan, around, 7 * coarse, fine, extractor.window), specimen.frame)

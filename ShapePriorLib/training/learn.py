@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import require
-from ..prior import ModelCard, Prior, Protocol
+from ..prior import Growth, ModelCard, Prior, Protocol
 from ..progress import Progress, part_of, silent
 from .atlas import learn_atlas
 from .boundary import learn_boundary
 from .correspondence.corresponded import Corresponded
 from .detector import with_detector
 
+# A fold of fewer cases than this would say little about the whole cohort's prior.
 FEWEST_CASES = 5
 FEWEST_IMAGES = 3
 
@@ -33,12 +34,8 @@ class Settings:
         require(self.intensities in (None, "absolute", "relative"), "Intensities are 'absolute' or 'relative'.")
 
 
-def require_enough(n_cases: int, n_subjects: int) -> None:
-    require(
-        n_cases >= FEWEST_CASES and n_subjects >= 3,
-        f"A prior needs at least {FEWEST_CASES} usable cases from 3 subjects, and there are {n_cases} from "
-        f"{n_subjects}. Add cases.",
-    )
+def require_enough(n_cases: int) -> None:
+    require(n_cases, "A prior needs at least one usable case whose shape may be stored, and there is none. Add cases.")
 
 
 def learn_prior(
@@ -48,12 +45,13 @@ def learn_prior(
     rng = np.random.default_rng(settings.seed)
     subjects = {case.specimen.case.subject for case in cases}
     stored = [case for case in cases if not case.specimen.case.withhold]
-    require_enough(len(stored), len({case.specimen.case.subject for case in stored}))
+    require_enough(len(stored))
     n_images = sum(case.specimen.image is not None for case in cases)
     progress("Learning the shapes", 0.0)
     atlas = learn_atlas(stored, rng)
+    growth = Growth(n_copies=n_copies) if (n_copies := len(atlas.shapes) - len(stored)) else None
     if n_images < FEWEST_IMAGES:
-        return Prior(protocol, ModelCard(len(cases), len(subjects), 0), atlas)
+        return Prior(protocol, ModelCard(len(cases), len(subjects), 0), atlas, growth=growth)
     n_updates = max(round(settings.effort * (100 + 90 * np.sqrt(min(n_images, 400)))), 10)
     boundary = learn_boundary(
         cases,
@@ -64,7 +62,7 @@ def learn_prior(
         paired=protocol.paired,
         progress=part_of(progress, 0.03, 0.92),
     )
-    prior = Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary)
+    prior = Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary, growth=growth)
     if not settings.detector:
         return prior
     return with_detector(prior, cases, settings.effort, rng, part_of(progress, 0.92, 1.0))

@@ -61,7 +61,7 @@ def prepare(
 ) -> Prepared:
     """Steps whose inputs have not changed since the workspace last saw them are not repeated."""
     excluded = _named(cases, exclude)
-    require_enough(len(cases), len({case.subject for case in cases}))
+    require_enough(len(cases))
     progress("Reading cases", 0.0)
     cases, protocol, remarks = sides_from_names(cases, replace(protocol, landmarks=()) if placed else protocol)
     if not uses_landmark_files(cases):

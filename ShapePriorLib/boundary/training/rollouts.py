@@ -78,7 +78,7 @@ def roll_out(episode: Episode, network: Network, rng: np.random.Generator) -> It
         WarpedGrid(grid.array, grid.model_to_index @ to_scan, warp)
         for grid in pyramid(simulation.scan, plain_frame(dimension), extractor.spacings_mm)
     ]
-    hints = hints if extractor.unit_mm is None else replace(hints, bounds=None)
+    hints = hints if extractor.takes_bounds else replace(hints, bounds=None)
     evidence, contexts = LearnedEvidence(network, extractor, grids), extractor.layout.contexts
     term = ShapeTerm(family.model.regularise, family.atlas.residual_mm, family.atlas.size_mm)
     state = Deformed(mesh, mesh.points, np.zeros(len(mesh.points)))

@@ -10,6 +10,7 @@ from ...fitting.verdict import NOT_SUPPORTED
 from ...io.cohort import Case, read_cohort
 from ...io.paths import PathLike, quoted
 from ..batch_ledger import Ledger, file_stem
+from ..batch_review import REJECTED
 from ..batch_table import TABLE, is_batch_column, outcome_of
 from .columns import Column, headings_of, is_missing, plain
 
@@ -52,7 +53,7 @@ def _fit(row: Case, folder: Path) -> tuple[Case, str]:
     """A batch's row as a case, and why it is left out. A mask may have been corrected since the table was written."""
     cells = {plain(heading): cell for heading, cell in row.own_columns}
     status, ledger, image = plain(cells["status"]), Ledger.read(folder, file_stem(row.name)), None
-    if ledger.files and status in ("done", "unsupported"):
+    if ledger.files and status in ("done", "unsupported", REJECTED):
         outcome = outcome_of(row, ledger)
         cells, status = outcome.facts | {"message": outcome.error}, outcome.status
         image = next((path for place in ledger.inputs.scan_places if (path := folder / place).exists()), None)
@@ -69,6 +70,8 @@ def _fit(row: Case, folder: Path) -> tuple[Case, str]:
     own += [("label", row.label)] if row.label else []
     result = folder / cells["result"] if cells.get("result") else None
     case = replace(row, segmentation=result, image=image, label=None, own_columns=tuple(own))
+    if status == REJECTED:
+        return case, "It was rejected in review."
     if status == "unsupported":
         return case, f"Its fit is unsupported. {cells.get('reasons') or 'Its side is in doubt.'}"
     return case, "" if status == "done" else f"Its status is {quoted(status)}. {cells.get('message', '')}".strip()

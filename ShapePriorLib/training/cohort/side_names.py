@@ -16,7 +16,7 @@ BOTH_SIDES = "The cases are of both sides, so the prior is paired and serves bot
 
 def sides_from_names(cases: Sequence[Case], protocol: Protocol) -> tuple[list[Case], Protocol, list[str]]:
     """The cases with the sides that their files are named for, and remarks. Cases of both sides make a paired prior."""
-    named = [case.side or _side_in(case, SIDE_WORDS) for case in cases]
+    named = [case.side or side_named_by(case) for case in cases]
     abbreviated = [side or _side_in(case, SIDE_INITIALS) for case, side in zip(cases, named, strict=True)]
     # An initial can stand for a rater or a run, so initials count only if they cover the cohort and name both sides.
     sides = abbreviated if set(abbreviated) == set(SIDES) else named
@@ -37,6 +37,11 @@ def sides_from_names(cases: Sequence[Case], protocol: Protocol) -> tuple[list[Ca
     if count := sum(side != case.side for case, side in zip(cases, sides, strict=True)):
         remarks.append(f"The side of {count} cases was taken from their file names.")
     return [replace(case, side=side) for case, side in zip(cases, sides, strict=True)], protocol, remarks
+
+
+def side_named_by(case: Case) -> str | None:
+    """The side that its label, its name or its file's name spells out."""
+    return _side_in(case, SIDE_WORDS)
 
 
 def _side_in(case: Case, words: dict[str, str]) -> str | None:

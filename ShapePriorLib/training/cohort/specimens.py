@@ -108,6 +108,15 @@ def open_cohort(cases: Sequence[Case], protocol: Protocol, progress: Progress = 
     return Cohort(protocol, specimens, left_out)
 
 
+def open_case(case: Case, protocol: Protocol) -> Specimen:
+    """One case by itself, with the protocol's landmarks if it has a file of them, and else with its extreme points."""
+    specimen = _try_open(case, protocol, protocol.landmark_names, case.landmarks is not None)
+    if isinstance(specimen, ShapePriorError):
+        raise specimen
+    require(not _lacks_space(specimen), UNKNOWN_SPACE)
+    return specimen
+
+
 def _lacks_space(item: Specimen | ShapePriorError) -> bool:
     return isinstance(item, Specimen) and item.case.space == _UNKNOWN
 

@@ -34,7 +34,7 @@ def correspond(
     specimens: list[Specimen], rng: np.random.Generator, n_points: int | None = None, progress: Progress = silent
 ) -> list[Corresponded]:
     """Register one template to every case. Meshes that are in correspondence already are kept."""
-    if n_points is None and (meshes := share_vertices(specimens)):
+    if n_points is None and len(specimens) > 1 and (meshes := share_vertices(specimens)):
         return [Corresponded(*pair) for pair in zip(specimens, meshes, strict=True)]
     progress("Making the template", 0.0)
     template = make_template(specimens, n_points or vertex_count(specimens), rng)

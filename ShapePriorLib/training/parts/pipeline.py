@@ -20,7 +20,7 @@ from ...io.volumes import read_volume
 from ...parts.prior import MOST_PIECES, GroupPrior, Part
 from ...prior import Protocol
 from ...progress import Progress, counted, part_of, silent
-from ..learn import FEWEST_IMAGES, Settings, require_enough
+from ..learn import FEWEST_CASES, FEWEST_IMAGES, Settings
 from ..pipeline import check_cases, train, workspace_for
 from ..review import USED, Review
 from .detector import with_group_detector
@@ -69,7 +69,10 @@ def train_parts(
     cases = list(cases) if isinstance(cases, Sequence) and not isinstance(cases, str) else read_cohort(cases)
     protocol, settings = protocol or Protocol(DEFAULT_NAME), settings or Settings()
     require(not protocol.side, "Each part has its own side, so the prior has none. Put it in the parts' names.")
-    require_enough(len(cases), len({case.subject for case in cases}))
+    require(
+        len(cases) >= FEWEST_CASES and len({case.subject for case in cases}) >= 3,
+        f"A prior of several parts needs at least {FEWEST_CASES} cases from 3 subjects. Add cases.",
+    )
     folder, excluded = workspace_for(output, work).folder, {name.casefold() for name in exclude}
     unknown = excluded - {case.name.casefold() for case in cases}
     require(not unknown, f"There is no case {listed(sorted(unknown))} to exclude. Check its name.")

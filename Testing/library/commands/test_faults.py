@@ -120,10 +120,8 @@ def test_a_fit_is_not_saved_over_its_scan(bean, phantom_prior, tmp_path):
     assert path.read_bytes() == before
 
 
-def test_too_few_cases_and_empty_masks(refused, tmp_path):
-    table = write_phantoms(tmp_path, count=2, dimension=2)
-    assert "at least 5" in refused("train", table, "-o", "new.shapeprior")
-    write_phantoms(tmp_path, count=5, dimension=2)
+def test_empty_masks(refused, tmp_path):
+    table = write_phantoms(tmp_path, count=5, dimension=2)
     for path in (tmp_path / "masks").iterdir():
         write_volume(sp.Volume(np.zeros((9, 9, 1), np.uint8), np.eye(4)), path)
     assert "empty" in refused("train", table, "-o", "new.shapeprior", "--jobs", "1")

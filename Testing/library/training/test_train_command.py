@@ -100,7 +100,7 @@ def test_a_stopped_run_leaves_the_earlier_prior_whole(outline_cohort, tmp_path, 
         (["--effort=0"], "effort"),
         (["--label=7"], "None of the 12 cases"),
         (["--images=."], "either a table or folders"),
-        (["--exclude", *(f"patient{n:03}" for n in range(9))], "at least 5"),
+        (["--exclude", *(f"patient{n:03}" for n in range(12))], "at least one"),
     ],
 )
 def test_mistakes_get_one_line_and_no_prior(outline_cohort, tmp_path, capsys, options, message):
