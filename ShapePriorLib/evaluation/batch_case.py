@@ -91,6 +91,11 @@ def points_file(case: Case, options: Options) -> Path | None:
 
 def _kept_or_fitted(case: Case, job: Job) -> Attempt:
     ledger, image = Ledger.read(job.folder, file_stem(case.name)), case.file("image")
+    if ledger.result.get("corrected") and is_reachable(image):
+        # An outline that a person has corrected or made no longer hangs on the landmarks, which may be what failed.
+        inputs = replace(ledger.inputs, name=case.name, subject=case.subject, side=case.side, scan=scan_digest(image))
+        if stays_accepted(ledger, inputs):
+            return Attempt(case, inputs)
     points = None if job.options.detect else case.clicks or case.file("landmarks")
     # A file that is out of reach is taken to be what it was, so that a finished case stays finished.
     away = [path for path in (image, points) if path and not is_reachable(path)] if ledger.results() else []

@@ -32,9 +32,8 @@ def with_decision(ledger: Ledger, decision: str) -> Ledger:
 
 
 def stays_accepted(ledger: Ledger, inputs: Inputs) -> bool:
-    """No new prior or version replaces an accepted mask. A new scan does, and new clicks unless it was corrected."""
-    then = replace(ledger.inputs, clicks=inputs.clicks) if ledger.result.get("corrected") else ledger.inputs
-    return decision_of(ledger) == ACCEPTED and bool(ledger.results()) and inputs.fit_alike(then)
+    """No new prior or version replaces an accepted mask. New inputs do."""
+    return decision_of(ledger) == ACCEPTED and bool(ledger.results()) and inputs.fit_alike(ledger.inputs)
 
 
 def _edits(ledger: Ledger) -> list[list[float]]:

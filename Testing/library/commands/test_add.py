@@ -9,6 +9,7 @@ import pytest
 from phantoms import phantom, write_phantoms
 
 import ShapePriorLib as sp
+from ShapePriorLib.geometry.nearest import distances
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.volumes import write_volume
 from ShapePriorLib.training.cohort.extremes import extreme_points
@@ -87,7 +88,7 @@ def test_the_other_side_is_mirrored_onto_the_first(add, shapeprior):
         write_volume(sp.Volume(volume.array, np.diag([-1, 1, 1, 1]) @ volume.ijk_to_ras), name)
     grown, _ = add("mine.shapeprior", 0, "--side", "right", "--same-subject")
     assert grown.protocol.landmark_names[:2] == ("medial", "lateral") and grown.card.n_subjects == 1
-    assert np.abs(grown.atlas.shapes[1] - grown.atlas.shapes[0]).max() < 0.5
+    assert distances(grown.atlas.mesh_of(grown.atlas.shapes[0]), grown.atlas.shapes[1].astype(float)).max() < 0.5
 
 
 def test_a_case_that_does_not_belong_is_refused(add, refused, leaf_file):
