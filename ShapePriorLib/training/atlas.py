@@ -26,6 +26,8 @@ LEAST_ROTATION_SPREAD, LEAST_SCALE_SPREAD = np.radians(8), 0.1
 # A smaller cohort is widened with copies. It gets these spreads of rotation and scale, and this residual in radii.
 _USUAL_CASES, _USUAL_SUBJECTS = 5, 3
 _FIRST_SPREADS, _FIRST_RESIDUAL = (np.radians(12), 0.2), 0.05
+# On a flat side an extreme point slides further than a few cases show, and would be taken for a stray click.
+_FIRST_SLIDE = 1.7
 
 
 def learn_atlas(cases: list[Corresponded], rng: np.random.Generator) -> Atlas:
@@ -38,6 +40,8 @@ def learn_atlas(cases: list[Corresponded], rng: np.random.Generator) -> Atlas:
     rotation_spread, scale_spread = np.maximum([click_model.rotation_spread, click_model.scale_spread], _FIRST_SPREADS)
     click_model = replace(click_model, rotation_spread=float(rotation_spread), scale_spread=float(scale_spread))
     slide = all(are_extreme(case.specimen.landmarks, case.specimen.surface) for case in cases)
+    if slide:
+        click_model = replace(click_model, noise=_FIRST_SLIDE**2 * click_model.noise)
     return widened_atlas(shapes, cases[0].mesh, click_model, np.arange(len(click_model.noise)) if slide else None, rng)
 
 
@@ -76,7 +80,7 @@ def _measured_atlas(
             errors += _sparsity_errors(others, shape, sparsities, rng) if len(sparsities) > 1 else 0
             misses.append(_landmark_misses(others.model, shape, atlas.n_vertices))
     scatter = click_model.noise + _covariances(np.array(misses))
-    atlas = replace(atlas, click_model=replace(click_model, scatter=scatter), sparsity=sparsities[errors.argmin()])
+    atlas = replace(atlas, click_model=replace(click_model, scatter=scatter), sparsity=sparsities[int(errors.argmin())])
     return with_residuals(atlas, subject_folds(subjects, 8))
 
 

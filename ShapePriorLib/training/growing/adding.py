@@ -61,7 +61,7 @@ def add_case(
         atlas = learn_atlas([one], rng)
         n_copies, starts = len(atlas.shapes) - 1, atlas.model
     else:
-        (atlas, n_copies), starts = with_shape(prior.atlas, growth, one.shape, rng), prior.atlas.model
+        (atlas, n_copies), starts = with_shape(prior, one.shape, rng), prior.atlas.model
     own = prior.boundary if prior.boundary and not prior.is_general else first_boundary(atlas, one)
     n_learned = min(card.n_images, len(growth.predictions) + _MOST_EARLIER_SCANS)
     learning = part_of(progress, 0.25, 1)

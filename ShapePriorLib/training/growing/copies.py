@@ -6,11 +6,12 @@ from ...boundary.training.warp import Warp
 from ...geometry.arrays import Array, radius
 from ...geometry.mesh import Mesh
 from ...geometry.procrustes import align, random_rotation
-from ..cohort.extremes import extreme_points
+from ...prior import Prior
+from ..cohort.extremes import extreme_landmarks, extreme_points
 
 # Copies fill a dictionary up to this many shapes.
 FULL_DICTIONARY = 40
-_FIRST, _STRETCH, _TILT = 1.6, 0.09, np.radians(12)
+_FIRST, _STRETCH, _TILT = 1.4, 0.09, np.radians(6)
 
 
 def warped_copies(
@@ -29,11 +30,19 @@ def warped_copies(
         for _ in range(2):
             shape = shape + strength * (Warp.random(size_mm, dimension, rng)(shape) - shape)
         stretch = np.eye(dimension) + strength * _STRETCH * rng.standard_normal((dimension, dimension))
-        shape = shape @ stretch @ random_rotation(dimension, _TILT, rng)
+        shape = align(shape[:n_vertices] @ stretch, source[:n_vertices])(shape @ stretch)
         if extremes is not None:
-            shape[n_vertices + extremes] = extreme_points(template.moved_to(shape[:n_vertices]))
-        copies[index] = align(shape[:n_vertices], source[:n_vertices])(shape)
+            tilt = random_rotation(dimension, _TILT, rng)
+            shape[n_vertices + extremes] = extreme_points(template.moved_to(shape[:n_vertices] @ tilt)) @ tilt.T
+        copies[index] = shape
     return copies
+
+
+def extremes_of(prior: Prior) -> Array | None:
+    """As `Atlas.extremes`, which a few cases that lay askew can hide. The default landmarks are known by their text."""
+    protocol = prior.protocol
+    is_default = protocol.landmarks == extreme_landmarks(prior.dimension, protocol.paired and protocol.side)
+    return np.arange(len(protocol.landmarks)) if is_default else prior.atlas.extremes
 
 
 def are_extreme(landmarks: Array, surface: Mesh) -> bool:

@@ -20,6 +20,7 @@ from ..correspondence.corresponded import Corresponded, correspond
 from ..correspondence.registration import Template
 from ..correspondence.resolution import vertex_count
 from ..trials import Trial, reference_mask
+from .copies import extremes_of
 
 _LEAST_MATCH, _MOST_SIZE_RATIO = 0.75, 3.0
 
@@ -51,8 +52,8 @@ def next_case(prior: Prior, case: Case) -> Corresponded:
         fit = fit_mask(reference_mask(specimen), prior)
         require(not fit.side_doubtful, "Its shape does not tell which side it is of. Give --side.")
         specimen = _opened(prior, replace(case, side=fit.side), protocol)
-    if case.landmarks is None and atlas.extremes is not None:
-        specimen = replace(specimen, landmarks=specimen.landmarks[np.argsort(atlas.extremes)])
+    if case.landmarks is None and (extremes := extremes_of(prior)) is not None:
+        specimen = replace(specimen, landmarks=specimen.landmarks[np.argsort(extremes)])
     elif case.landmarks is None:
         require(not len(atlas.topology.rim), "An open surface does not show where its landmarks are. Give --landmarks.")
         fit = fit or fit_mask(reference_mask(specimen), prior, side=specimen.case.side if protocol.paired else None)

@@ -6,28 +6,29 @@ import numpy as np
 
 from ...geometry.arrays import Array
 from ...geometry.procrustes import Similarity, align, nearest_rotation, rotation_generators
-from ...prior import Growth
+from ...prior import Growth, Prior
 from ...shape.atlas import Atlas
 from ...shape.clicks import ClickModel
 from ...shape.forest_growing import ForestSettings, grow_forest
 from ..atlas import LEAST_ROTATION_SPREAD, LEAST_SCALE_SPREAD, widened_atlas
-from .copies import FULL_DICTIONARY, warped_copies
+from .copies import FULL_DICTIONARY, extremes_of, warped_copies
 
 # In a large dictionary a site's few cases would hardly count, so each has this many copies.
 _COPIES_OF_ADDED = 5
 
 
-def with_shape(atlas: Atlas, growth: Growth, shape: Array, rng: np.random.Generator) -> tuple[Atlas, int]:
-    """The atlas with a case's `(n + m, d)` shape, and how many of its shapes are now copies."""
+def with_shape(prior: Prior, shape: Array, rng: np.random.Generator) -> tuple[Atlas, int]:
+    """The prior's atlas with a case's `(n + m, d)` shape, and how many of its shapes are now copies."""
+    atlas, growth, extremes = prior.atlas, prior.growth or Growth(), extremes_of(prior)
     count, n_added = len(atlas.shapes) - growth.n_copies, len(growth.predictions) + 1
     pose = align(shape[: atlas.n_vertices], atlas.mean_mesh.points)
     shapes = _toward(pose, count)(np.concatenate([atlas.shapes[:count], pose(shape)[None]])).astype(np.float32)
     click_model, n_earlier = _with_pose(atlas.click_model, pose, count), len(shapes) - n_added
     if n_earlier < FULL_DICTIONARY:
-        grown = widened_atlas(shapes, atlas.mean_mesh, click_model, atlas.extremes, rng)
+        grown = widened_atlas(shapes, atlas.mean_mesh, click_model, extremes, rng)
         return grown, len(grown.shapes) - len(shapes)
     n_copies = max(min(_COPIES_OF_ADDED * n_added, n_earlier - n_added), 0)
-    copies = warped_copies(shapes[n_earlier:], atlas.mean_mesh, n_copies, len(shapes), atlas.extremes, rng)
+    copies = warped_copies(shapes[n_earlier:], atlas.mean_mesh, n_copies, len(shapes), extremes, rng)
     shapes = np.concatenate([shapes, copies])
     forest = grow_forest(shapes, atlas.n_landmarks, ForestSettings(), rng)
     return replace(atlas, shapes=shapes, click_model=click_model, forest=forest), n_copies
