@@ -31,8 +31,9 @@ class ShapePrior(ScriptedLoadableModule):
         parent.helpText = _(
             "<p>Segments an organ from a few clicks, with a model of its shape.</p>"
             "<ol><li>Choose the volume and the anatomy.</li>"
-            "<li>Press <b>Find</b>, or press <b>Place</b> and click each landmark that the panel describes.</li>"
-            "<li>Where the outline is wrong, press <b>Correct</b> and click the true edge.</li>"
+            "<li>Press <b>Find</b>, <b>Click inside</b> the organ, or <b>Place points</b> as the panel describes.</li>"
+            "<li>Where the outline is wrong, mark the true <b>Edge</b>, <b>Drag</b> it, or click "
+            "<b>Inside</b> or <b>Outside</b>.</li>"
             "<li>Press <b>Accept</b> to get a segment.</li></ol>"
             "<p>Each button's tooltip gives its key. This is research software, not a medical device.</p>"
         )
@@ -41,6 +42,15 @@ class ShapePrior(ScriptedLoadableModule):
             "(Zhang, Zhan, Dewan, Huang, Metaxas and Zhou). "
             "The credit and licence of each prior's training data are under More in the panel."
         )
+        slicer.app.connect("startupCompleted()", _register_effect)
+
+
+def _register_effect() -> None:
+    import qSlicerSegmentationsEditorEffectsPythonQt as effects
+
+    effect = effects.qSlicerSegmentEditorScriptedEffect(None)
+    effect.setPythonSource((Path(__file__).parent / "ShapePriorEditor" / "ShapePriorEffect.py").as_posix())
+    effect.self().register()
 
 
 class ShapePriorWidget(ScriptedLoadableModuleWidget):

@@ -13,7 +13,7 @@ from slicer.i18n import tr as _
 
 from ShapePriorLib.fitting.size import Size
 from ShapePriorLib.io.paths import MESH_SUFFIXES
-from ShapePriorScene import actions, results
+from ShapePriorScene import results, starting
 from ShapePriorScene.accepted import Accepted, accepted_on
 from ShapePriorScene.coordinates import Node
 from ShapePriorScene.nodes import SEGMENTATION
@@ -119,7 +119,7 @@ class AcceptedSection(Section):
             self.attempt(lambda session: self.select(segment_id))
 
     def _open(self) -> None:
-        self.attempt(actions.open_segment, self.selected)
+        self.attempt(starting.open_segment, self.selected)
 
     def _choose_segmentation(self, node: Node | None) -> None:
         self.attempt(lambda session: session.nodes.remember(SEGMENTATION, node))
@@ -127,7 +127,7 @@ class AcceptedSection(Section):
     def _browse(self) -> None:
         step, segment = self.session.step, self.selected
         assert step.scan
-        stem = re.sub(r"[^\w-]+", "_", step.fit.segment_name if step.fit else segment.given_name if segment else "")
+        stem = re.sub(r"[^\w-]+", "_", step.segment_name if step.fit else segment.given_name if segment else "")
         flat = step.scan.volume.dimension == 2
         suffixes = [suffix for suffix in MESH_SUFFIXES if not (flat and suffix in (".stl", ".ply"))]
         dialog = qt.QFileDialog(self.box, _("Export the mesh"), slicer.app.defaultScenePath)

@@ -8,20 +8,29 @@ import slicer
 from slicer.i18n import tr as _
 
 from ShapePriorLib.prior import SIDES
-from ShapePriorScene import actions, results
+from ShapePriorScene import actions, results, starting
+from ShapePriorScene.accepted import Accepted
+from ShapePriorScene.originals import original_of
+from ShapePriorScene.segments import own_name
 from ShapePriorScene.session import Session
 
 from .accepted import AcceptedSection
 from .section import Section
+from .starting import name_organ
 from .widgets import ERROR, GOOD, PLAIN, WARNING, Notice, agrees, ask, button, plain_label, row
 from .wording import side_name
 
 
 class AcceptingBar(Section):
-    """Its buttons are the lowest row and all else grows upward, so none slides under the pointer."""
+    """Its buttons are the lowest row and all else grows upward, so none slides under the pointer.
+
+    In Segment Editor, a new outline goes into the selected `segment`, and `before_change` lets the editor undo that.
+    """
 
     def __init__(self, session: Session, on_change: Callable[[], None], accepted: AcceptedSection) -> None:
         super().__init__(None, session, on_change)
+        self.segment: Accepted | None = None
+        self.before_change: Callable[[], None] | None = None
         self._accepted = accepted
         self._measured: tuple[object, ...] = ()
         self._deaf_until = 0.0
@@ -46,7 +55,7 @@ class AcceptingBar(Section):
         self.bar.maximum = 0 if running and session.progress is None else 100
         self.bar.value = round(100 * (session.progress or 0))
         self.undo.enabled, self.redo.enabled = session.can_undo, session.can_redo
-        self.restart.enabled = bool(step.points.landmarks or step.points.skipped or len(step.points.corrections))
+        self.restart.enabled = bool(step.points.landmarks or step.points.skipped or step.points.strokes)
         self.accept.enabled = step.fit is not None and not session.busy
         self.verdict.show(*self._verdict())
         # An organ that the scan cuts off is measured by counting voxels: too slow for each move of the mouse.
@@ -61,11 +70,13 @@ class AcceptingBar(Section):
             return warning and _("Do not trust this segment. {reasons}").format(reasons=warning), ERROR
         if session.job is not None or session.dragging:
             return _("Fitting…"), PLAIN
-        if (verdict := step.fit.verdict).reasons:
-            return " ".join([_("Do not trust this outline."), *verdict.reasons]), ERROR
+        verdict = step.fit.verdict
+        if verdict.reasons:
+            return " ".join([_("Do not trust this outline."), *verdict.reasons, *verdict.notes]), ERROR
         if verdict.supported:
-            return _("Supported by the image. Check it in the slices."), GOOD
-        return _("Not checked. {why}").format(why=verdict.unchecked), WARNING
+            said = " ".join([_("Supported by the image. Check it in the slices."), *verdict.notes])
+            return said, WARNING if verdict.regions or step.fit.n_unmet else GOOD
+        return " ".join([_("Not checked. {why}").format(why=verdict.unchecked), *verdict.notes]), WARNING
 
     def _size_line(self) -> str:
         step, segment = self.session.step, self._accepted.selected
@@ -75,12 +86,16 @@ class AcceptingBar(Section):
             return _("Accepted. {name}: {size}").format(
                 name=segment.segment.GetName(), size=self._accepted.size_of(segment)
             )
-        name = _("Side unclear") if step.side_doubtful else step.fit.segment_name
+        name = (
+            _("Side unclear")
+            if step.side_doubtful
+            else own_name(results.replaced_segment(self.session)) or step.segment_name
+        )
         parts = [_("{name}: {size}").format(name=name, size=results.size_of(step))]
         if results.replaced_segment(self.session):
             parts.append(_("Replaces its segment"))
         if step.other and step.other.fit:
-            following = _("the other side") if step.other.side_doubtful else step.other.fit.segment_name
+            following = _("the other side") if step.other.side_doubtful else step.other.segment_name
             parts.append(_("Next: {name}").format(name=following))
         return ". ".join(parts)
 
@@ -98,15 +113,34 @@ class AcceptingBar(Section):
         question = _("Do not trust this outline. {reasons}\n\nAccept it as a segment marked “not supported”?")
         if reasons and not agrees(question.format(reasons=" ".join(reasons)), _("Accept anyway")):
             return
+        if not (self._confirms_target() and self._has_name()):
+            return
         if results.would_meet_edits(session):
             question = _(
-                "This segment has been edited since it was accepted. "
+                "This segment has been edited since its outline was made. "
                 "Keep what was painted and erased, on top of the new outline?"
             )
             if (answer := ask(question, [_("Keep the edits"), _("Discard the edits")])) is None:
                 return
             keep_edits = answer == 0
+        if self.before_change:
+            self.before_change()
         self._accepted.select(results.accept(session, bool(reasons), keep_edits)[1])
+
+    def _confirms_target(self) -> bool:
+        segment = self.segment
+        if segment is None or results.replaced_segment(self.session):
+            return True
+        question = _("Replace what '{name}' holds with this outline?").format(name=segment.segment.GetName())
+        if original_of(segment.node, segment.segment_id).inside.any() and not agrees(question, _("Replace")):
+            return False
+        starting.aim_at_segment(self.session, segment)
+        return True
+
+    def _has_name(self) -> bool:
+        step, earlier = self.session.step, results.replaced_segment(self.session)
+        named = step.naming or own_name(earlier) or not (step.prior and step.prior.is_general)
+        return bool(named) or name_organ(self.session)
 
     def _confirms_side(self) -> bool:
         """Ask for the side. The other one than is drawn gives a new outline, which the user has yet to see."""

@@ -1,7 +1,7 @@
 """The first section: the volume and the anatomy."""
 
 from collections.abc import Callable
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 import numpy as np
 import qt
@@ -12,13 +12,13 @@ from ShapePriorLib.io.prior_file import shipped_priors
 from ShapePriorScene import actions
 from ShapePriorScene.coordinates import Node
 from ShapePriorScene.guidance import show_in_ct_window
-from ShapePriorScene.points import spoken
 from ShapePriorScene.session import Session
 
 from . import views
+from .anatomies import AnatomyList
 from .recent import opened_priors, remember_prior
 from .section import Section
-from .widgets import Notice, button, combo_box, node_selector, plain_label, row
+from .widgets import Notice, button, node_selector, plain_label, row
 from .wording import card_line
 
 VOLUME_TYPES = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
@@ -29,12 +29,12 @@ class InputsSection(Section):
         super().__init__(_("1. Scan and anatomy"), session, on_change)
         self.volume = node_selector(session.scene, VOLUME_TYPES, _("Load a scan, or try the demo"), self._choose_volume)
         self.demo = button(_("Demo"), _("Load the ICBM152 T1 brain that comes with the extension."), self._load_demo)
-        self._sources = list(shipped_priors())
-        self.anatomy = combo_box(lambda index: self.open_prior(self._sources[index]))
-        self.anatomy.addItems([spoken(source.replace("-", ", ")) for source in self._sources])
+        self._anatomies = AnatomyList(self.open_prior)
+        self.anatomy = self._anatomies.box
         self.open = button(_("Open…"), _("Open a .shapeprior file. You can also drop one on Slicer."), self._browse)
         for path, name in opened_priors().items():
-            self._list_prior(path, name)
+            self._anatomies.add_file(path, name)
+        self.volume_is_given = False
         self.card = plain_label()
         self.notice = Notice()
         self.locate = button(_("Locate the prior…"), _("Find the file that this scene was made with."), self._browse)
@@ -62,18 +62,15 @@ class InputsSection(Section):
         super().refresh()
         step, waiting = self.session.step, self.session.waiting
         self.volume.setCurrentNode(step.scan.node if step.scan else None)
-        if step.prior and step.source not in self._sources:
-            self._list_prior(step.source, step.prior.protocol.name)
-        self.anatomy.currentIndex = self._sources.index(step.source) if step.prior else -1
+        if step.prior:
+            self._anatomies.add_file(step.source, step.prior.protocol.name)
+        self._anatomies.select(step.source if step.prior else None)
         self.card.text = card_line(step.prior) if step.prior else ""
         self.card.visible = step.prior is not None
-        self.volume.enabled = waiting is None
+        self.volume.enabled = waiting is None and not self.volume_is_given
+        self.demo.enabled = not self.volume_is_given
         self.locate.visible = waiting is not None
         self.notice.show(self._what_to_say())
-
-    def _list_prior(self, path: str, name: str) -> None:
-        self._sources.append(path)
-        self.anatomy.addItem(f"{spoken(name)} ({Path(path).name})")
 
     def _what_to_say(self) -> str:
         session, scan = self.session, self.session.step.scan
@@ -87,6 +84,11 @@ class InputsSection(Section):
             return _("The views show another volume than '{name}', which is the one being segmented.").format(
                 name=scan.node.GetName()
             )
+        if scan and not session.notice and abs(scan.magnification - 1) > 1e-3:
+            return _(
+                "Sizes here use the radiograph's calibrated Pixel Spacing. Slicer's own rulers use the detector's, "
+                "and read {factor:.2f} times as long."
+            ).format(factor=scan.magnification)
         return session.notice
 
     def _choose_volume(self, node: Node | None) -> None:

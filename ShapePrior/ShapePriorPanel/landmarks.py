@@ -1,4 +1,4 @@
-"""The second section: finding the organ, or placing its landmarks."""
+"""The second section: starting, and placing the landmarks."""
 
 from collections.abc import Callable
 
@@ -16,6 +16,7 @@ from ShapePriorScene.step import Step
 from . import views
 from .guide import Guide
 from .section import Section
+from .starting import StartingSection
 from .widgets import ERROR, WARNING, Notice, button, plain_label, row, signals_blocked, two_column_list
 from .wording import listed, side_name
 
@@ -26,7 +27,7 @@ class LandmarksSection(Section):
     """`current` is the landmark that is described, and that Skip, Clear and Jump act on."""
 
     def __init__(self, session: Session, on_change: Callable[[], None], pointer: views.Pointer) -> None:
-        super().__init__(_("2. Find, or place landmarks"), session, on_change)
+        super().__init__(_("2. Start"), session, on_change)
         self.current: str | None = None
         self._pointer = pointer
         self._seen: tuple[object, ...] = ()
@@ -36,17 +37,14 @@ class LandmarksSection(Section):
         self.guide = Guide(270, height)
         self.instruction = plain_label(bold=True)
         self.instruction.minimumHeight = 2 * self.instruction.fontMetrics().lineSpacing()
-        self.place = button(_("Place"), _("Click the landmarks in turn in the views."), self._place, ["P"], latch=True)
+        self.place = button(
+            _("Place points"), _("Click the landmarks in turn in the views."), self._place, ["P"], latch=True
+        )
         self.skip = button(_("Skip"), _("Do without this landmark."), lambda: self._edit(actions.skip_landmark), ["K"])
         self.clear = button(_("Clear"), _("Place this landmark again."), self._clear)
         self.jump = button(_("Jump"), _("Move the slices to this landmark, placed or predicted."), self._jump, ["J"])
         self.list.connect("itemDoubleClicked(QTreeWidgetItem*,int)", lambda *_: self.jump.click())
-        self.find = button(
-            _("Find"),
-            _("Search the scan for the organ, and outline it."),
-            lambda: self.attempt(actions.start_finding),
-            ["F"],
-        )
+        self.quick = StartingSection(session, on_change)
         self.sides = [qt.QRadioButton(side_name(side) if side else "") for side in _SIDE_CHOICES]
         for side, radio in zip(_SIDE_CHOICES, self.sides, strict=True):
             radio.connect("clicked()", lambda side=side: self.attempt(actions.choose_side, side))
@@ -56,11 +54,12 @@ class LandmarksSection(Section):
         self.side_row.layout().addStretch()
         self.notice = Notice()
         pictured = row(self.list, self.guide.label, stretch=self.list)
-        buttons = row(self.find, self.place, self.skip, self.clear, self.jump)
-        self.add(buttons, self.instruction, pictured, self.side_row, self.notice.label)
+        buttons = row(self.place, self.skip, self.clear, self.jump)
+        self.add(self.quick.box, buttons, self.instruction, pictured, self.side_row, self.notice.label)
 
     def refresh(self) -> None:
         super().refresh()
+        self.quick.refresh()
         session, step = self.session, self.session.step
         placing, upcoming = is_placing(session.nodes.find(LANDMARKS)), actions.next_landmark(session)
         outliers = step.fit.outliers if step.fit else ()
@@ -70,15 +69,16 @@ class LandmarksSection(Section):
             self._seen = seen
         self._fill_list(step)
         self.instruction.text = self._instruction(step, placing)
-        self.guide.show(step.prior, likely_side(step) if step.prior else None, self.current)
+        self.guide.show(
+            step.prior, likely_side(step) if step.prior else None, None if _unsorted(step) else self.current
+        )
         ready = bool(step.scan and step.prior)
         self.place.checked = placing
         self.place.enabled = ready and upcoming is not None
         self.skip.enabled = ready and self.current is not None and self.current not in step.points.skipped
+        self.skip.visible = not (step.prior and step.prior.is_general)
         self.clear.enabled = self.current in step.points.landmarks or self.current in step.points.skipped
         self.jump.enabled = ready and bool(self.current and step.points.landmarks)
-        self.find.visible = step.prior is None or step.prior.detector is not None
-        self.find.enabled = ready and not session.busy
         self.side_row.visible = bool(step.prior and step.prior.protocol.paired)
         found = step.fit.side if step.fit and step.side is None and not step.fit.side_doubtful else None
         self.sides[0].text = _("Automatic ({side})").format(side=side_name(found).lower()) if found else _("Automatic")
@@ -94,7 +94,7 @@ class LandmarksSection(Section):
             for index, name in enumerate(step.names):
                 item, wrong = self.list.topLevelItem(index), bool(step.fit and name in step.fit.outliers)
                 state = "✓" if name in step.points.landmarks else _("skipped") if name in step.points.skipped else ""
-                item.setText(0, spoken(name))
+                item.setText(0, _("Point {n}").format(n=index + 1) if _unsorted(step) else spoken(name))
                 item.setText(1, _("check") if wrong else state)
                 item.setForeground(1, qt.QBrush(qt.QColor(225, 60, 50)) if wrong else qt.QBrush())
                 if name == self.current:
@@ -107,6 +107,10 @@ class LandmarksSection(Section):
             return ""
         if self.current is None:
             return _("The landmarks are done. Drag any of them to adjust it.")
+        if _unsorted(step):
+            return _("Click the outermost points on the edge, in any order: {names}.").format(
+                names=", ".join(step.names)
+            )
         landmark = step.prior.protocol.landmarks[step.names.index(self.current)]
         opening = _("Click “{name}”.") if placing else _("{name}.")
         return f"{opening.format(name=spoken(landmark.name))} {landmark.instruction}".strip()
@@ -139,7 +143,7 @@ class LandmarksSection(Section):
     def _place(self) -> None:
         if not self.place.checked:
             self.attempt(Session.stop_placing)
-        elif not self.attempt(actions.start_placing, LANDMARKS) and (scan := self.session.step.scan):
+        elif not self.attempt(actions.start_placing) and (scan := self.session.step.scan):
             views.show_volume(scan.node, fit=not self.session.step.points.landmarks)
 
     def _edit(self, action: Callable[[Session, str], None]) -> None:
@@ -156,3 +160,8 @@ class LandmarksSection(Section):
             self._pointer.hide()
             go = views.jump_to if self.current in step.points.landmarks else self._pointer.show
             go(step.scan.to_node(point[None], None)[0])
+
+
+def _unsorted(step: Step) -> bool:
+    """Whether the points are extreme points that do not have their names yet."""
+    return bool(step.prior and step.prior.is_general and step.fit is None)

@@ -1,13 +1,17 @@
 """The whole panel, and its ties to Slicer's event loop."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import qt
 
+from ShapePriorLib.errors import SideInDoubt
 from ShapePriorLib.fitting.fit import Fit
+from ShapePriorScene.accepted import Accepted
 from ShapePriorScene.coordinates import Node, Scene
 from ShapePriorScene.observers import Observers
+from ShapePriorScene.points import is_mouse_free
 from ShapePriorScene.session import Session
 from ShapePriorScene.step import Step
 
@@ -53,10 +57,16 @@ class Panel:
         layout.addWidget(self.scroll_area, 1)
         layout.addWidget(self.accepting.box)
         self._observers = Observers()
+        self._aimed: tuple[Any, ...] = ()
 
     def enter(self) -> None:
         self._in_view = True
-        for kind in ("vtkMRMLInteractionNode", "vtkMRMLSelectionNode", "vtkMRMLSliceCompositeNode"):
+        for kind in (
+            "vtkMRMLInteractionNode",
+            "vtkMRMLLayoutNode",
+            "vtkMRMLSelectionNode",
+            "vtkMRMLSliceCompositeNode",
+        ):
             for index, node in enumerate(self.session.scene.GetNodesByClass(kind)):
                 self._observers.watch(f"{kind} {index}", node, ["AnyEvent"], self._timer.start)
         self.update()
@@ -66,7 +76,34 @@ class Panel:
         self._observers.close()
         self.accepted.observers.close()
         self.session.stop_placing()
+        self.correcting.mouse.listen(False)
+        self.landmarks.quick.mouse.listen(False)
         self._pointer.hide()
+
+    def lend(self, layout: Any, before_change: Callable[[], None]) -> None:
+        """Show the controls in Segment Editor, which keeps its own keys."""
+        for section in self.inputs, self.landmarks, self.correcting, self.accepting:
+            layout.addWidget(section.box)
+        self._set_lent(before_change)
+        self.enter()
+
+    def take_back(self) -> None:
+        self.exit()
+        self.aim(None, None, None)
+        for index, section in enumerate((self.inputs, self.landmarks, self.correcting)):
+            self.scroll_area.widget().layout().insertWidget(index, section.box)
+        self.widget.layout().addWidget(self.accepting.box)
+        self._set_lent(None)
+
+    def aim(self, volume: Node | None, segmentation: Node | None, segment_id: str | None) -> None:
+        """Work on Segment Editor's source volume and selected segment."""
+        if (volume, segmentation, segment_id) != self._aimed:
+            self._aimed = volume, segmentation, segment_id
+            segment = Accepted(segmentation, segment_id) if segmentation and segment_id else None
+            self.landmarks.quick.segment = self.correcting.segment = self.accepting.segment = segment
+            if volume and not self.session.waiting:
+                self.inputs.use_volume(volume)
+            self._timer.start()
 
     def close(self) -> None:
         self.exit()
@@ -77,6 +114,8 @@ class Panel:
     def update(self) -> None:
         """Take in what has changed in the scene."""
         self.session.catch_up()
+        if not is_mouse_free(self.session.scene):
+            self.session.tool = None
         if self._in_view and not self.session.scene.IsBatchProcessing():
             self._choose_defaults()
         self.refresh()
@@ -107,17 +146,30 @@ class Panel:
     def _advance(self) -> None:
         """Do one slice of the job in each turn of the event loop, so that Slicer stays responsive."""
         if self.session.job is not None:
-            self.accepting.attempt(Session.advance)
+            self.accepting.attempt(self._advance_or_ask)
+
+    def _advance_or_ask(self, session: Session) -> None:
+        try:
+            session.advance()
+        except SideInDoubt:
+            self.landmarks.quick.ask_side()
+
+    def _set_lent(self, before_change: Callable[[], None] | None) -> None:
+        self.accepting.before_change = before_change
+        self.inputs.volume_is_given = before_change is not None
+        for section in self._sections:
+            for shortcut in section.box.findChildren("QShortcut"):
+                shortcut.enabled = before_change is None
 
     def _point_out_next(self, step: Step) -> None:
         """Highlight the button that the usual flow presses next."""
-        find, place = self.landmarks.find, self.landmarks.place
+        find, click, place = self.landmarks.quick.find, self.landmarks.quick.click, self.landmarks.place
         due = place if place.enabled else self.accepting.accept
         if step.scan is None:
             due = self.inputs.demo
-        elif step.prior and step.prior.detector and not (step.points.landmarks or place.checked):
-            due = find
-        for widget in self.inputs.demo, find, place, self.accepting.accept:
+        elif step.prior and not (step.prior.is_general or step.points.landmarks or place.checked):
+            due = find if step.prior.detector else click
+        for widget in self.inputs.demo, find, click, place, self.accepting.accept:
             widget.setDefault(widget is due and widget.enabled)
 
     def _choose_defaults(self) -> None:
@@ -131,7 +183,7 @@ class Panel:
             self._last_source = ""  # A file that has gone is reported once.
             self.inputs.open_prior(source)
         usable = background is not None and background.GetClassName() in VOLUME_TYPES
-        if newly_shown and usable and not session.step.points.landmarks:
+        if newly_shown and usable and not (session.step.points.landmarks or self.inputs.volume_is_given):
             self.inputs.use_volume(background)
         if untouched:
             session.forget_history()

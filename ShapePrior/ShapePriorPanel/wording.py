@@ -18,6 +18,8 @@ def side_name(side: str) -> str:
 
 def card_line(prior: Prior) -> str:
     """What a user should know before trusting a prior."""
+    if prior.is_general:
+        return _("Knows no anatomy, and takes any kind of scan. For research use only.")
     return _("{modality}. {training} For research use only.").format(
         modality=spoken(prior.protocol.modality) or _("Modality not stated"), training=_training(prior)
     )

@@ -15,7 +15,7 @@ from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.fitting.size import Size
 from ShapePriorLib.geometry.arrays import Array, apply_affine
 
-from .coordinates import Node, ijk_to_local, map_points
+from .coordinates import Node, Scene, ijk_to_local, map_points
 from .patches import LABELMAP, Patch
 from .saved import SavedWork, to_dict
 from .scan import Scan
@@ -41,6 +41,12 @@ def keep_work(node: Node, step: Step, mask: Patch, name: str, landmarks: Node | 
     if (earlier := node.GetNodeReference(_LANDMARKS + step.segment_id)) is not None:
         node.GetScene().RemoveNode(earlier)
     node.SetNodeReferenceID(_LANDMARKS + step.segment_id, landmarks.GetID() if landmarks else None)
+
+
+def all_segments(scene: Scene) -> list["Accepted"]:
+    """Every segment that the user can see listed, whatever made it."""
+    nodes = [node for node in scene.GetNodesByClass("vtkMRMLSegmentationNode") if not node.GetHideFromEditors()]
+    return [Accepted(node, segment_id) for node in nodes for segment_id in node.GetSegmentation().GetSegmentIDs()]
 
 
 def accepted_on(scan: Scan | None) -> list["Accepted"]:
@@ -122,6 +128,18 @@ class Accepted:
             return replace(now, inside=np.zeros_like(now.inside)), now
         then = replace(self._mask, ijk_to_local=self._moved(scan) @ self._mask.ijk_to_local)
         then = then.on_grid_of(self.node, scan.node)
+        return (then, now) if then.differs_from(now) else None
+
+    def edits_since(self, step: Step) -> tuple[Patch, Patch] | None:
+        """Like `edits`, but from the step's original if the work on that has not been accepted yet."""
+        assert step.scan
+        recorded = self._record.get("work", {}).get("original")
+        if step.original is None or recorded == json.loads(json.dumps(step.original.to_dict())):
+            return self.edits(step.scan)
+        now = Patch.of_segment(self.node, self.segment_id)
+        if not (now.inside.any() or step.original.inside.any()):
+            return None
+        then, now = (patch.on_grid_of(self.node, self.node) for patch in (step.original, now))
         return (then, now) if then.differs_from(now) else None
 
     def _moved(self, scan: Scan) -> Array:

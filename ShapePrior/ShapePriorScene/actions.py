@@ -13,14 +13,13 @@ from ShapePriorLib.geometry.volume import Volume
 from ShapePriorLib.io.prior_file import load_prior, shipped_priors
 from ShapePriorLib.prior import Prior
 
-from . import jobs, reopening
+from . import jobs
 from . import points as point_lists
-from .accepted import Accepted, accepted_on
 from .coordinates import Node
 from .nodes import LANDMARKS, SEGMENTATION, from_node
 from .scan import Scan
 from .session import Session
-from .step import FEWEST_LANDMARKS, Points, Step, new_segment_id
+from .step import Naming, Points, Step, new_segment_id
 
 
 def choose_volume(session: Session, node: Node | None) -> None:
@@ -58,7 +57,7 @@ def choose_prior(session: Session, name_or_path: str, must_resume: bool = False)
         # A prior that was trained again serves the same points; the other lung, with like names, does not.
         if step.prior and (step.prior.protocol.name, step.names) == (prior.protocol.name, chosen.names):
             side = step.side if prior.protocol.paired else None
-            return replace(chosen, points=step.points, side=side, segment_id=step.segment_id).refitted()
+            return replace(step, source=source, prior=prior, side=side, other=None).refitted()
         return chosen.refitted()
 
     session.stop_placing()
@@ -87,11 +86,17 @@ def choose_side(session: Session, side: str | None) -> None:
     session.apply(change)
 
 
-def start_placing(session: Session, role: str) -> None:
-    """Have clicks in the views place landmarks or corrections."""
+def choose_name(session: Session, naming: Naming) -> None:
+    session.finish_refining()
+    session.apply(lambda step: replace(step, naming=naming))
+
+
+def start_placing(session: Session) -> None:
+    """Have clicks in the views place the landmarks."""
     session.settle()
-    _inputs(session.step)
-    point_lists.start_placing(session.nodes.point_list(role, session.step))
+    inputs_of(session.step)
+    session.stop_placing()
+    point_lists.start_placing(session.nodes.point_list(LANDMARKS, session.step))
     session.catch_up()
 
 
@@ -133,14 +138,14 @@ def use_point_list(session: Session, node: Node) -> None:
     """Copy the landmarks from a list of the user's, which is hidden and otherwise left as it is."""
 
     def change(step: Step) -> Step:
-        volume, prior = _inputs(step)
+        volume, prior = inputs_of(step)
         placed, labels = point_lists.placed_points(node), point_lists.labels_of(node)
         names = [labels[index] for index in placed]
         require(names, f"The list '{node.GetName()}' has no placed points.")
         for name in names:
             require(names.count(name) == 1, f"The list '{node.GetName()}' has two points named '{name}'. Rename one.")
         given = dict(zip(names, from_node(step, np.array(list(placed.values())), node), strict=True))
-        match, step = match_landmarks(given, step.names), replace(step, segment_id=new_segment_id())
+        match, step = match_landmarks(given, step.names), replace(step, segment_id=new_segment_id(), original=None)
         if match.points and not match.by_order:
             return step.with_points(Points(match.points))
         # This refuses unknown names, and takes Slicer's default names in order only if the fit confirms it.
@@ -155,7 +160,7 @@ def use_point_list(session: Session, node: Node) -> None:
 
 def start_refining(session: Session, image_weight: float, n_steps: int | None = None) -> None:
     def job(step: Step) -> jobs.Job:
-        require(step.fit, step.problem or f"Place at least {FEWEST_LANDMARKS} landmarks first.")
+        require(step.fit, step.problem or f"Place at least {step.n_needed} landmarks first.")
         return jobs.refining(replace(step, image_weight=image_weight, problem=""), n_steps)
 
     session.stop_placing()
@@ -177,39 +182,7 @@ def refine_by_itself(session: Session, wanted: bool) -> None:
     session.catch_up()
 
 
-def start_finding(session: Session) -> None:
-    """Search the whole scan for the organ, on both sides unless one is chosen, and refine what is found."""
-
-    def job(step: Step) -> jobs.Job:
-        _inputs(step)
-        return jobs.finding(step, accepted_on(step.scan))
-
-    session.stop_placing()
-    session.start(job)
-
-
-def open_segment(session: Session, accepted: Accepted) -> None:
-    """Go on with the points and the outline of an accepted segment. Other work on that anatomy waits for its turn."""
-    notices = []
-
-    def change(step: Step) -> Step:
-        assert step.scan
-        if step.segment_id == accepted.segment_id and step.fit:
-            return step
-        if step.other and step.other.segment_id == accepted.segment_id:
-            return step.with_other_first()
-        opened, notice = reopening.reopen(accepted.work(step.scan), step)
-        notices.append(notice)
-        session.nodes.remember(SEGMENTATION, accepted.node)
-        waits = step.fit is not None and step.source == opened.source
-        return replace(opened, other=step if waits else None)
-
-    session.stop_placing()
-    session.apply(change)
-    session.notice = "".join(notices)
-
-
-def _inputs(step: Step) -> tuple[Volume, Prior]:
+def inputs_of(step: Step) -> tuple[Volume, Prior]:
     if step.scan is None or step.prior is None:
         raise ShapePriorError("Choose a volume and an anatomy first.")
     check_volume(step.scan.volume, step.prior)

@@ -8,6 +8,8 @@ from .coordinates import Node
 
 # Those of the points, which must show against an outline.
 AGREES, DISAGREES, CORRECTION = (0.35, 0.85, 1.0), (1.0, 0.25, 0.2), (1.0, 0.45, 0.95)
+STROKES = {"surface": CORRECTION, "inside": (0.3, 1.0, 0.35), "outside": (1.0, 0.5, 0.1)}
+GUESSED = (255, 70, 60)
 
 _LEAST_DISTANCE, _N_TRIED = 80, 24
 _GOLDEN_TURN = 0.381966

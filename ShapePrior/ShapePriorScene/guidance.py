@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ShapePriorLib.geometry.arrays import Array, radius
+from ShapePriorLib.geometry.arrays import Array, length, radius
 from ShapePriorLib.geometry.frame import Frame
 
 from .step import Step
 
 _SOFT_TISSUE_HU = (-135.0, 215.0)
 _AIR_HU = -500
+_N_PLACES = 12
 
 
 def expected_landmark(step: Step, name: str) -> Array | None:
@@ -18,6 +19,8 @@ def expected_landmark(step: Step, name: str) -> Array | None:
         return None
     if name in placed:
         return placed[name]
+    if step.prior.is_general:
+        return np.mean(list(placed.values()), axis=0)
     if step.fit:
         return step.fit.predicted_landmarks[name]
     # Too few for a fit: the mean shape, upright, is laid over the clicks.
@@ -33,6 +36,17 @@ def expected_landmark(step: Step, name: str) -> Array | None:
     point = frame.to_ras(clicks.mean(axis=0) + scale * (mean[name] - usual.mean(axis=0)))
     corners = volume.corners()
     return np.asarray(np.clip(point, corners.min(axis=0), corners.max(axis=0)))
+
+
+def next_to_look_at(step: Step, seen: list[Array]) -> Array:
+    """The most doubtful place away from those `seen`, to which it is added. After the last, it begins again."""
+    assert step.fit
+    places, apart_mm = step.fit.doubtful_points(_N_PLACES), 0.2 * radius(step.fit.mesh.points)
+    unseen = [place for place in places if all(length(place - one) > apart_mm for one in seen)]
+    if not unseen:
+        seen.clear()
+    seen.append(unseen[0] if unseen else places[0])
+    return seen[-1]
 
 
 def likely_side(step: Step) -> str | None:

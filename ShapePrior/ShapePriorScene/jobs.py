@@ -7,10 +7,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ShapePriorLib.errors import ShapePriorError, require
+from ShapePriorLib.errors import ShapePriorError, SideInDoubt, require
 from ShapePriorLib.fitting.detect import search
+from ShapePriorLib.fitting.from_mask import fitting_mask
 from ShapePriorLib.fitting.refine import refine
 from ShapePriorLib.geometry.arrays import Array
+from ShapePriorLib.geometry.volume import Volume
 from ShapePriorLib.prior import SIDES
 from ShapePriorLib.steps import Steps, spanning
 
@@ -31,12 +33,51 @@ def refining(step: Step, n_steps: int | None = None) -> Job:
 
 def finding(step: Step, accepted: Sequence[Accepted]) -> Job:
     """Find and refine the organ on each side that is not among the `accepted` segments of the scan."""
-    work = _find(step, accepted)
+    return _job(step, _find(step, accepted))
+
+
+def finding_at(step: Step, point: Array, side: str | None, accepted: Sequence[Accepted]) -> Job:
+    """Find and refine the organ around a point of the scan's frame. Raises SideInDoubt if `side` is needed."""
+    return _job(step, _find_at(step, point, side, accepted))
+
+
+def repairing(step: Step, fresh: Step, mask: Volume) -> Job:
+    """Fit `fresh` to a mask, while `step` stays on show."""
+    return _job(step, _repair(fresh, mask))
+
+
+def _job(step: Step, work: Steps[Step]) -> Job:
     try:
         while True:
             yield step, next(work)
     except StopIteration as finished:
         yield finished.value, 1.0
+
+
+def _repair(step: Step, mask: Volume) -> Steps[Step]:
+    assert step.scan and step.prior
+    fit = yield from fitting_mask(mask, step.prior, step.scan.volume, step.method, step.side)
+    return replace(step, points=Points(fit.landmarks), fit=fit, problem="")
+
+
+def _find_at(step: Step, point: Array, side: str | None, accepted: Sequence[Accepted]) -> Steps[Step]:
+    assert step.scan and step.prior
+    volume = replace(step.scan.volume, has_orientation=True)
+    # Without orientation, left and right are only two shapes to try. Accept asks which it is.
+    oriented = step.scan.volume.has_orientation
+    try:
+        landmarks = yield from spanning(search(volume, step.prior, side if oriented else None, point), 0, 0.9)
+    except SideInDoubt:
+        if oriented:
+            raise
+        landmarks = yield from spanning(search(volume, step.prior, SIDES[0], point), 0, 0.9)
+    found = replace(step.cleared(), side=side, image_weight=step.image_weight).with_points(Points(landmarks))
+    require(found.fit, found.problem)
+    for found, _ in refining(found):  # noqa: B007, B020
+        yield 0.95
+    if any(one.segment_id == step.segment_id and one.surrounds(point, step.scan) for one in accepted):
+        return replace(found, segment_id=step.segment_id, original=step.original, other=step.other)
+    return found
 
 
 def _find(step: Step, accepted: Sequence[Accepted]) -> Steps[Step]:

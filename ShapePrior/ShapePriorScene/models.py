@@ -26,9 +26,17 @@ def add_model(scene: Scene, name: str) -> Node:
 
 
 def show_mesh(
-    node: Node, mesh: Mesh, colour: tuple[int, int, int], values: Array | None = None, title: str = ""
+    node: Node,
+    mesh: Mesh,
+    colour: tuple[int, int, int],
+    values: Array | None = None,
+    title: str = "",
+    cells: Array | None = None,
 ) -> None:
-    """Show a mesh given in the model's own coordinates. With `values`, it is coloured from zero up, with a legend."""
+    """Show a mesh given in the model's own coordinates. With `values`, it is coloured from zero up, with a legend.
+
+    `cells` are booleans that choose a part of it.
+    """
     polydata = to_polydata(mesh)
     if mesh.dimension == 3:
         polydata.GetPointData().SetNormals(numpy_to_vtk(mesh.normals.astype(np.float32), deep=True))
@@ -36,6 +44,11 @@ def show_mesh(
         scalars = numpy_to_vtk(np.ascontiguousarray(values, np.float32), deep=True)
         scalars.SetName(title)
         polydata.GetPointData().SetScalars(scalars)
+    if cells is not None:
+        polydata.BuildCells()
+        for index in np.flatnonzero(~cells).tolist():
+            polydata.DeleteCell(index)
+        polydata.RemoveDeletedCells()
     node.SetAndObservePolyData(polydata)
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):

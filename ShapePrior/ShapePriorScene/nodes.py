@@ -6,13 +6,16 @@ import slicer
 from ShapePriorLib.geometry.arrays import Array
 
 from . import points as point_lists
-from .colours import AGREES, CORRECTION, DISAGREES, own_colour
+from .colours import AGREES, DISAGREES, GUESSED, STROKES, own_colour
 from .coordinates import Node, Scene, map_points, place_beside
 from .models import add_model, show_mesh
 from .step import Points, Step
+from .strokes import EDGE, INSIDE, OUTSIDE, Stroke
 
 VOLUME, LANDMARKS, CORRECTIONS, OUTLINE, SEGMENTATION = "Volume", "Landmarks", "Corrections", "Outline", "Segmentation"
-OTHER_OUTLINE, UNCERTAINTY = "OtherOutline", "Uncertainty"
+OTHER_OUTLINE, GUESS, UNCERTAINTY = "OtherOutline", "Guess", "Uncertainty"
+STROKE_KINDS = {CORRECTIONS: EDGE, "Inside": INSIDE, "Outside": OUTSIDE}
+POINT_LISTS = LANDMARKS, *STROKE_KINDS
 
 _WAITING = (215, 215, 215)
 
@@ -51,7 +54,7 @@ class WorkNodes:
         return next((node for node in nodes if node.GetSegmentation().GetSegment(step.segment_id)), chosen)
 
     def point_list(self, role: str, step: Step) -> Node:
-        """The list of landmarks or of corrections, holding the step's points."""
+        """The list of landmarks or of one kind of corrections, holding the step's points."""
         node = self.find(role) or self._add_point_list(role)
         if step.scan:
             place_beside(node, step.scan.node)
@@ -60,22 +63,29 @@ class WorkNodes:
             placed = dict(zip(step.points.landmarks, local, strict=True))
             point_lists.write_template(node, step.names, placed, step.points.skipped)
         else:
-            point_lists.write_points(node, _to_node(step, step.points.corrections, node))
+            strokes = [stroke for stroke in step.points.strokes if stroke.kind == STROKE_KINDS[role]]
+            point_lists.write_groups(node, [(one.name, _to_node(step, one.points, node)) for one in strokes])
         return node
 
     def read(self, step: Step) -> Points:
         """The points as the scene has them now, in the step's frame."""
-        landmarks, corrections = self.find(LANDMARKS), self.find(CORRECTIONS)
+        landmarks = self.find(LANDMARKS)
         local, skipped = point_lists.read_template(landmarks, step.names) if landmarks else ({}, frozenset())
         placed = from_node(step, np.reshape(list(local.values()), (-1, 3)), landmarks)
-        pulls = from_node(step, point_lists.read_points(corrections), corrections) if corrections else np.empty((0, 3))
-        return Points(dict(zip(local, placed, strict=True)), skipped, pulls)
+        strokes = tuple(
+            Stroke(kind, from_node(step, points, node), name)
+            for role, kind in STROKE_KINDS.items()
+            if (node := self.find(role))
+            for name, points in point_lists.read_groups(node)
+        )
+        return Points(dict(zip(local, placed, strict=True)), skipped, strokes)
 
     def show_points(self, step: Step) -> None:
         if self.find(LANDMARKS) or step.points.landmarks or step.points.skipped:
             self.point_list(LANDMARKS, step)
-        if self.find(CORRECTIONS) or len(step.points.corrections):
-            self.point_list(CORRECTIONS, step)
+        for role, kind in STROKE_KINDS.items():
+            if self.find(role) or any(stroke.kind == kind for stroke in step.points.strokes):
+                self.point_list(role, step)
 
     def show_fit(self, step: Step, with_uncertainty: bool) -> None:
         """Draw the outline, and give the landmarks that disagree with it their own colour."""
@@ -86,10 +96,20 @@ class WorkNodes:
                 landmarks.SetNthControlPointSelected(index, label not in wrong)
             # Once it is the edge that is being judged, labels would only cover it.
             judging = fit and fit.step and not point_lists.is_placing(landmarks)
-            landmarks.GetDisplayNode().SetPointLabelsVisibility(bool(wrong) or not judging)
+            unsorted = fit is None and step.prior and step.prior.is_general
+            landmarks.GetDisplayNode().SetPointLabelsVisibility(bool(wrong) or not (judging or unsorted))
         self._hide_segment_under(step)
         self._show_outline(OUTLINE, "ShapePrior outline", step, with_uncertainty)
         self._show_outline(OTHER_OUTLINE, "ShapePrior next outline", step.other or Step(), False)
+        self._show_guess(step, not with_uncertainty)
+
+    def preview_outline(self, world_points: Array) -> None:
+        """Move the drawn outline's points, until the next `show_fit`."""
+        if outline := self.find(OUTLINE):
+            slicer.util.arrayFromModelPoints(outline)[:] = map_points(world_points, None, outline)
+            slicer.util.arrayFromModelPointsModified(outline)
+        if guess := self.find(GUESS):
+            self.scene.RemoveNode(guess)
 
     def release(self, role: str, name: str, visible: bool) -> None:
         """Leave a node to the user under a new name; the work goes on in a new one."""
@@ -111,10 +131,26 @@ class WorkNodes:
         volume = step.scan.volume
         unit, size_mm = ("mm", 1.0) if volume.has_spacing else ("pixels", volume.spacing_mm[volume.axes].mean())
         values, title = fit.uncertainty_mm / size_mm if with_uncertainty else None, f"{UNCERTAINTY} ({unit})"
-        colour = own_colour(fit.prior.protocol.colour, self.target(step), step.segment_id)
+        colour = own_colour(step.colour, self.target(step), step.segment_id)
         show_mesh(
             outline, step.scan.mesh_to_node(fit.mesh, outline), colour if role == OUTLINE else _WAITING, values, title
         )
+
+    def _show_guess(self, step: Step, wanted: bool) -> None:
+        """Mark the verdict's regions, just outside the outline so that they cover it in 3D."""
+        fit, node = step.fit, self.find(GUESS)
+        if not (wanted and fit and step.scan and fit.verdict.regions):
+            if node:
+                self.scene.RemoveNode(node)
+            return
+        if node is None:
+            self.remember(GUESS, node := add_model(self.scene, "ShapePrior guessed part"))
+            node.GetDisplayNode().SetSliceIntersectionThickness(4)
+        place_beside(node, step.scan.node)
+        mesh = step.scan.mesh_to_node(fit.mesh, node)
+        lift = 0.03 * mesh.edge_mm * mesh.normals if mesh.dimension == 3 else 0
+        guessed = fit.surface.topology.smooth(fit.guessed, 1) > 0.4
+        show_mesh(node, mesh.moved_to(mesh.points + lift), GUESSED, cells=guessed[mesh.cells].any(axis=1))
 
     def _hide_segment_under(self, step: Step) -> None:
         """In 3D, a segment that is open again would cover its outline."""
@@ -131,10 +167,10 @@ class WorkNodes:
         node.CreateDefaultDisplayNodes()
         display = node.GetDisplayNode()
         # Slicer has two colours for a list, for its selected points and for the others.
-        display.SetSelectedColor(*(AGREES if role == LANDMARKS else CORRECTION))
+        display.SetSelectedColor(*(AGREES if role == LANDMARKS else STROKES[STROKE_KINDS[role]]))
         display.SetColor(*DISAGREES)
         display.SetPointLabelsVisibility(role == LANDMARKS)
-        display.SetGlyphScale(2.4 if role == LANDMARKS else 1.8)
+        display.SetGlyphScale(2.4 if role == LANDMARKS else 1.5)
         display.SetTextScale(2.8)
         display.SetOccludedVisibility(True)
         self.remember(role, node)

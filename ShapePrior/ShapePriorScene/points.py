@@ -67,18 +67,32 @@ def write_template(
             node.UnsetNthControlPointPosition(index)
 
 
-def read_points(node: Node) -> Array:
-    return np.reshape(list(placed_points(node).values()), (-1, 3))
+def read_groups(node: Node) -> list[tuple[str, Array]]:
+    """Each run of points with one description, and that description. A point without one is a group by itself."""
+    groups: list[tuple[str, list[Array]]] = []
+    for index, point in placed_points(node).items():
+        name = node.GetNthControlPointDescription(index)
+        if not (name and groups and groups[-1][0] == name):
+            groups.append((name, []))
+        groups[-1][1].append(point)
+    return [(name, np.array(points)) for name, points in groups]
 
 
-def write_points(node: Node, points: Array) -> None:
-    """Make `node` hold these unnamed `(n, 3)` points."""
-    before = read_points(node)
-    if before.shape != points.shape or not np.allclose(before, points, rtol=0, atol=1e-9):
+def write_groups(node: Node, groups: Sequence[tuple[str, Array]]) -> None:
+    """Make `node` hold these groups of `(k, 3)` points. Those at its start that it already holds are left alone."""
+    kept = 0
+    for (name, points), (held_name, held) in zip(groups, read_groups(node), strict=False):
+        if name != held_name or held.shape != points.shape or not np.allclose(held, points, rtol=0, atol=1e-9):
+            break
+        kept += 1
+    count = sum(len(points) for _, points in groups[:kept])
+    if kept < len(groups) or count < len(placed_points(node)):
         with slicer.util.NodeModify(node):
-            node.RemoveAllControlPoints()
-            for point in points:
-                node.AddControlPoint(*point)
+            for index in reversed(range(count, node.GetNumberOfControlPoints())):
+                node.RemoveNthControlPoint(index)
+            for name, points in groups[kept:]:
+                for point in points:
+                    node.SetNthControlPointDescription(node.AddControlPoint(*point), name)
 
 
 def next_to_place(node: Node) -> int | None:
@@ -124,6 +138,17 @@ def stop_placing(node: Node | None) -> None:
         interaction = _mouse_nodes(node.GetScene())[1]
         interaction.SetCurrentInteractionMode(interaction.ViewTransform)
         interaction.SetPlaceModePersistence(False)
+
+
+def free_mouse(scene: Scene) -> None:
+    """Leave place mode and window mode, whichever list they serve."""
+    if interaction := _mouse_nodes(scene)[1]:
+        interaction.SetCurrentInteractionMode(interaction.ViewTransform)
+
+
+def is_mouse_free(scene: Scene) -> bool:
+    interaction = _mouse_nodes(scene)[1]
+    return interaction is None or interaction.GetCurrentInteractionMode() == interaction.ViewTransform
 
 
 def _mouse_nodes(scene: Scene) -> tuple[Node, Node]:

@@ -6,7 +6,7 @@ from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.io.prior_file import load_prior
 from ShapePriorLib.prior import Prior
 
-from .nodes import CORRECTIONS, LANDMARKS, OTHER_OUTLINE, OUTLINE, WorkNodes
+from .nodes import GUESS, OTHER_OUTLINE, OUTLINE, POINT_LISTS, WorkNodes
 from .saved import SavedWork
 from .step import Step
 
@@ -54,6 +54,6 @@ def reopen(saved: SavedWork, present: Step) -> tuple[Step, str]:
 
 def set_aside(nodes: WorkNodes) -> None:
     """Leave the saved points and outline in the scene as ordinary nodes."""
-    for role in (LANDMARKS, CORRECTIONS, OUTLINE):
+    for role in (*POINT_LISTS, OUTLINE, GUESS):
         nodes.release(role, f"Saved {role.lower()}", visible=role == OUTLINE)
     nodes.release(OTHER_OUTLINE, "Saved outline", visible=True)

@@ -89,11 +89,11 @@ def size_of(step: Step) -> Size:
 
 def _edits(session: Session) -> tuple[Patch, Patch] | None:
     earlier, scan = replaced_segment(session), session.step.scan
-    return earlier.edits(scan) if earlier and scan else None
+    return earlier.edits_since(session.step) if earlier and scan else None
 
 
 def _finished(step: Step) -> tuple[Scan, Fit]:
-    require(step.fit, step.problem or "There is no outline yet. Place at least three landmarks.")
+    require(step.fit, step.problem or "There is no outline yet. Place the landmarks.")
     assert step.scan and step.fit
     require(not step.side_doubtful, "It is not known which side this is. Choose Left or Right.")
     return step.scan, step.fit

@@ -1,7 +1,8 @@
 """A step as text in the parameter node, which Slicer saves with the scene."""
 
 import json
-from dataclasses import dataclass, replace
+import zlib
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,11 @@ from ShapePriorLib.fitting.state import from_json, to_json
 from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.prior import SIDES, Prior
 
+from .originals import evidence_to_dict, with_evidence
+from .patches import Patch
 from .scan import Scan
-from .step import USUAL_IMAGE_WEIGHT, Points, Step, new_segment_id
+from .step import USUAL_IMAGE_WEIGHT, Naming, Points, Step, new_segment_id
+from .strokes import EDGE, Stroke
 
 FORMAT_VERSION = 2
 
@@ -35,7 +39,10 @@ def to_dict(step: Step) -> dict[str, Any]:
         "frame_to_local": (step.scan.frame_to_local if step.scan else np.eye(4)).tolist(),
         "landmarks": {name: point.tolist() for name, point in points.landmarks.items()},
         "skipped": sorted(points.skipped),
-        "corrections": points.corrections.tolist(),
+        "strokes": [stroke.to_dict() for stroke in points.strokes],
+        "naming": step.naming and astuple(step.naming),
+        "original": step.original and step.original.to_dict(),
+        "repaired": evidence_to_dict(step.fit.given_mask) if step.fit and step.fit.given_mask else None,
         "fit": json.loads(to_json(step.fit)) if step.fit else None,
         "image_weight": step.image_weight,
         "segment_id": step.segment_id,
@@ -58,6 +65,9 @@ class SavedWork:
     image_weight: float
     segment_id: str
     other: "SavedWork | None"
+    naming: Naming | None
+    original: Patch | None
+    repaired: dict[str, Any] | None
 
     @classmethod
     def from_text(cls, text: str) -> "SavedWork":
@@ -78,13 +88,16 @@ class SavedWork:
                 saved["method"] if saved["method"] in METHODS else DEFAULT_METHOD,
                 saved["side"] if saved["side"] in SIDES else None,
                 frame_to_local,
-                Points(landmarks, frozenset(saved["skipped"]), np.array(saved["corrections"], float).reshape(-1, 3)),
+                Points(landmarks, frozenset(saved["skipped"]), _strokes(saved)),
                 json.dumps(saved["fit"]) if saved["fit"] else None,
                 float(np.clip(saved.get("image_weight", USUAL_IMAGE_WEIGHT), 0, 1)),
                 str(saved.get("segment_id") or new_segment_id()),
                 cls.from_text(json.dumps(saved["other"])) if saved.get("other") else None,
+                _naming(*saved["naming"]) if saved.get("naming") else None,
+                Patch.from_dict(saved["original"]) if saved.get("original") else None,
+                saved.get("repaired"),
             )
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
             raise ShapePriorError("ShapePrior's part of this scene is damaged. Its points are still there.") from error
 
     def belongs_to(self, prior: Prior) -> bool:
@@ -93,9 +106,8 @@ class SavedWork:
     def without_fit(self, scan: Scan | None, source: str, prior: Prior) -> Step:
         framed = scan.in_frame(self.frame_to_local) if scan else None
         other = self.other.without_fit(scan, source, prior).refitted() if self.other else None
-        return Step(
-            framed, source, prior, self.method, self.side, self.points, self.image_weight, self.segment_id, other
-        )
+        step = Step(framed, source, prior, self.method, self.side, self.points, self.image_weight, self.segment_id)
+        return replace(step, other=other, naming=self.naming, original=self.original)
 
     def with_fit(self, step: Step) -> Step:
         """The step with the very outline that was saved. Raises if the prior is no longer the one that made it."""
@@ -103,4 +115,20 @@ class SavedWork:
             step = replace(step, other=self.other.with_fit(step.other))
         if self.fit_text is None or step.scan is None or step.prior is None:
             return step.refitted()
-        return replace(step, fit=from_json(self.fit_text, step.prior, step.scan.volume))
+        fit = from_json(self.fit_text, step.prior, step.scan.volume)
+        try:
+            return replace(step, fit=with_evidence(fit, self.repaired) if self.repaired else fit)
+        except (ValueError, KeyError, TypeError, zlib.error) as error:
+            raise ShapePriorError("The saved repair is damaged. Repair the segment again.") from error
+
+
+def _strokes(saved: dict[str, Any]) -> tuple[Stroke, ...]:
+    """Format 1 has clicks on the edge only."""
+    if "strokes" in saved:
+        return tuple(map(Stroke.from_dict, saved["strokes"]))
+    return tuple(Stroke(EDGE, point, "") for point in np.array(saved["corrections"], float).reshape(-1, 1, 3))
+
+
+def _naming(name: str, terminology: str, colour: list[int]) -> Naming:
+    red, green, blue = map(int, colour)
+    return Naming(str(name), str(terminology), (red, green, blue))

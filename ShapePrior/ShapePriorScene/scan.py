@@ -13,6 +13,7 @@ from ShapePriorLib.geometry.arrays import Array, apply_affine
 from ShapePriorLib.geometry.mesh import Mesh
 from ShapePriorLib.geometry.volume import Volume
 
+from .calibration import calibration_of
 from .coordinates import Node, ijk_to_local, map_points, parent_of
 from .orientation import has_orientation
 
@@ -53,6 +54,11 @@ class Scan:
     def frame_to_local(self) -> Array:
         """From the fit's frame to the node's own coordinates, as the node stands now."""
         return ijk_to_local(self.node) @ self.volume.ras_to_ijk
+
+    @property
+    def magnification(self) -> float:
+        """How much wider Slicer draws a radiograph than its header's calibration says that it is."""
+        return float(np.linalg.norm(_ijk_as_seen(self.node)[:3, 0]) / np.linalg.norm(_ijk_to_world(self.node)[:3, 0]))
 
     def in_frame(self, frame_to_local: Array) -> "Scan":
         """The same scan in the frame that an earlier fit was made in."""
@@ -123,6 +129,11 @@ def _radiograph(node: Node, voxels: Array) -> Volume:
 
 
 def _ijk_to_world(node: Node) -> Array:
+    seen = _ijk_as_seen(node)
+    return seen * np.r_[calibration_of(node, np.linalg.norm(seen[:3, :2], axis=0)), 1, 1]
+
+
+def _ijk_as_seen(node: Node) -> Array:
     """Exact under linear transforms, and the least-squares affine over the volume under a warp."""
     affine = ijk_to_local(node)
     if parent_of(node) is None:

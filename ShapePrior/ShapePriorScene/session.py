@@ -12,11 +12,12 @@ from ShapePriorLib.prior import Prior
 from . import reopening
 from .coordinates import Node, Scene
 from .jobs import Job, refining
-from .nodes import CORRECTIONS, LANDMARKS, VOLUME, WorkNodes
-from .points import stop_placing
+from .nodes import POINT_LISTS, VOLUME, WorkNodes
+from .points import free_mouse, stop_placing
 from .saved import SavedWork, to_text
 from .scan import Scan, has_voxels
 from .step import Step
+from .strokes import edited_as_wholes
 from .watch import Watch
 
 _WORK = "Work"
@@ -32,7 +33,7 @@ class Session:
     prior was not found, and `notice` says what happened to the work without the user's asking.
 
     While it `refines_by_itself`, an unrefined outline starts a job whose result takes its place in the history. The
-    owner calls `advance` for as long as there is a `job`.
+    owner calls `advance` for as long as there is a `job`. `tool` names what the mouse does in the slice views.
     """
 
     def __init__(self, scene: Scene, on_stale: Callable[[], None] = lambda: None) -> None:
@@ -42,6 +43,7 @@ class Session:
         self.waiting: SavedWork | None = None
         self.notice = ""
         self.job: Job | None = None
+        self.tool: str | None = None
         self.progress: float | None = None
         self.shows_uncertainty = False
         self.refines_by_itself = True
@@ -163,8 +165,15 @@ class Session:
             self.nodes.show_fit(self.step, shown)
 
     def stop_placing(self) -> None:
-        for role in (LANDMARKS, CORRECTIONS):
+        self.tool = None
+        for role in POINT_LISTS:
             stop_placing(self.nodes.find(role))
+
+    def take_tool(self, tool: str | None) -> None:
+        self.stop_placing()
+        if tool:
+            free_mouse(self.scene)
+        self.tool = tool
 
     def resume(self, source: str, prior: Prior) -> None:
         """Go on with the saved work, now that its prior is at hand."""
@@ -198,6 +207,7 @@ class Session:
 
     def _forget(self) -> None:
         self.job, self.waiting, self._saved_text, self._watch.dragging = None, None, None, False
+        self.tool = None
         self._restart(Step())
 
     def _open_saved_work(self) -> None:
@@ -214,7 +224,7 @@ class Session:
             return
         if prior := reopening.find_prior(saved):
             self.resume(saved.source, prior)
-        elif not (saved.points.landmarks or len(saved.points.corrections)):
+        elif not (saved.points.landmarks or saved.points.strokes):
             self.waiting = None
 
     def _follow_scan(self) -> None:
@@ -233,6 +243,7 @@ class Session:
 
     def _follow_points(self) -> None:
         points = self.nodes.read(self.step)
+        points = replace(points, strokes=edited_as_wholes(points.strokes, self.settled.points.strokes))
         moved = not points.matches(self.step.points)
         if moved or (self.job is None and not self.dragging and self.step is not self.settled):
             self.job = None

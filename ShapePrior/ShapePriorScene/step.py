@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from ShapePriorLib.boundary.votes import KINDS
 from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.fitting.checks import check_volume
 from ShapePriorLib.fitting.correct import require_near, revise
@@ -15,7 +16,9 @@ from ShapePriorLib.fitting.methods import DEFAULT_METHOD
 from ShapePriorLib.geometry.arrays import Array, apply_affine
 from ShapePriorLib.prior import Prior
 
+from .patches import Patch
 from .scan import Scan
+from .strokes import EDGE, OUTSIDE, SAME_MM, Stroke, keeping, points_of, with_sound_bridges
 
 FEWEST_LANDMARKS = 3
 USUAL_IMAGE_WEIGHT = 0.5
@@ -32,15 +35,19 @@ class Points:
 
     landmarks: Mapping[str, Array] = field(default_factory=dict)
     skipped: frozenset[str] = frozenset()
-    corrections: Array = field(default_factory=lambda: np.empty((0, 3)))
+    strokes: tuple[Stroke, ...] = ()
+
+    @property
+    def corrections(self) -> Array:
+        return points_of(self.strokes, EDGE)
 
     def transformed(self, affine: Array) -> "Points":
         landmarks = {name: apply_affine(affine, point) for name, point in self.landmarks.items()}
-        return Points(landmarks, self.skipped, apply_affine(affine, self.corrections))
+        return Points(landmarks, self.skipped, tuple(stroke.transformed(affine) for stroke in self.strokes))
 
     def without(self, name: str, skip: bool = False) -> "Points":
         landmarks = {other: point for other, point in self.landmarks.items() if other != name}
-        return Points(landmarks, self.skipped | {name} if skip else self.skipped - {name}, self.corrections)
+        return Points(landmarks, self.skipped | {name} if skip else self.skipped - {name}, self.strokes)
 
     def has_landmarks_of(self, other: "Points") -> bool:
         return self.landmarks.keys() == other.landmarks.keys() and all(
@@ -48,10 +55,19 @@ class Points:
         )
 
     def has_corrections_of(self, other: "Points") -> bool:
-        return len(self.corrections) == len(other.corrections) and all(map(_same, self.corrections, other.corrections))
+        return all(_same(points_of(self.strokes, kind), points_of(other.strokes, kind)) for kind in KINDS)
 
     def matches(self, other: "Points") -> bool:
         return self.skipped == other.skipped and self.has_landmarks_of(other) and self.has_corrections_of(other)
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What the user calls an organ whose prior knows no anatomy. `terminology` is an entry as Slicer writes it."""
+
+    name: str
+    terminology: str
+    colour: tuple[int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +75,8 @@ class Step:
     """Everything that Undo brings back.
 
     All steps of the work on one organ share the `segment_id` that Accept gives it. `other` is work with the same scan
-    and prior that waits for its turn, such as the second side.
+    and prior that waits for its turn, such as the second side. `original` is the segment with that ID as it was
+    when the work on it began, if it was there before.
 
     `source` is the prior's name or path. `side` is the user's choice, if any. `problem` says why there is no fit
     despite enough landmarks, or why a correction was left out.
@@ -74,6 +91,8 @@ class Step:
     image_weight: float = USUAL_IMAGE_WEIGHT
     segment_id: str = field(default_factory=new_segment_id)
     other: "Step | None" = None
+    naming: Naming | None = None
+    original: Patch | None = None
     fit: Fit | None = None
     problem: str = ""
 
@@ -82,28 +101,47 @@ class Step:
         return self.prior.protocol.landmark_names if self.prior else ()
 
     @property
+    def n_needed(self) -> int:
+        """Extreme points come in any order, so only the whole set says which is which."""
+        return len(self.names) if self.prior and self.prior.is_general else FEWEST_LANDMARKS
+
+    @property
+    def segment_name(self) -> str:
+        assert self.fit
+        return self.naming.name if self.naming else self.fit.segment_name
+
+    @property
+    def colour(self) -> tuple[int, int, int]:
+        assert self.prior
+        return self.naming.colour if self.naming else self.prior.protocol.colour
+
+    @property
     def side_doubtful(self) -> bool:
         return self.side is None and self.fit is not None and self.fit.side_doubtful
 
-    def refitted(self, with_corrections: bool = True) -> "Step":
+    def refitted(self, quick: bool = False) -> "Step":
         """The step with a fresh fit to its landmarks."""
         blank = replace(self, fit=None, problem="")
         if self.scan is None or self.prior is None:
             return blank
         try:
             check_volume(self.scan.volume, self.prior)
-            if len(self.points.landmarks) < FEWEST_LANDMARKS:
+            if len(self.points.landmarks) < self.n_needed:
                 return blank
             fit = initialise(self.points.landmarks, self.prior, self.scan.volume, self.method, self.side)
         except ShapePriorError as error:
             return replace(blank, problem=str(error))
-        return blank._corrected(fit) if with_corrections else replace(blank, fit=fit)
+        if quick:
+            return replace(blank, fit=fit)
+        if self.prior.is_general:
+            blank = replace(blank, points=replace(self.points, landmarks=fit.landmarks))
+        return blank._corrected(fit)
 
     def with_points(self, points: Points, quick: bool = False) -> "Step":
         """The step after the user has edited points. `quick` serves a landmark's drag, and leaves corrections out."""
         edited = replace(self, points=points)
         if self.fit is None or not points.has_landmarks_of(self.points):
-            return edited.refitted(with_corrections=not quick)
+            return edited.refitted(quick)
         return edited if points.has_corrections_of(self.points) else edited._corrected(self.fit)
 
     def with_side(self, side: str | None) -> "Step":
@@ -123,7 +161,7 @@ class Step:
 
     def on_other_scan(self, scan: Scan | None) -> "Step":
         """Not yet fitted, and with points that are still those of the earlier scan."""
-        return replace(self, scan=scan, segment_id=new_segment_id(), other=None)
+        return replace(self, scan=scan, segment_id=new_segment_id(), other=None, original=None)
 
     def on_present_scan(self) -> "Step":
         """The step after its volume has moved or has new values on the same grid: points keep their voxels.
@@ -139,16 +177,18 @@ class Step:
 
     def _corrected(self, fit: Fit) -> "Step":
         taken, problem = [], ""
-        for point in self.points.corrections:
+        for stroke in self.points.strokes:
             try:
-                require_near(fit, point[None])
-                taken.append(point)
+                if stroke.kind != OUTSIDE:
+                    require_near(fit, stroke.points)
+                taken.append(stroke)
             except ShapePriorError as error:
                 problem = str(error)
-        fit = revise(fit, taken)
-        return replace(self, points=replace(self.points, corrections=fit.corrections), fit=fit, problem=problem)
+        taken = list(with_sound_bridges(taken))
+        fit = revise(fit, *(points_of(taken, kind) for kind in KINDS))
+        held = [(one.points[:, None] == fit.correction_points[KINDS.index(one.kind)]).all(2).any(1) for one in taken]
+        return replace(self, points=replace(self.points, strokes=keeping(taken, held)), fit=fit, problem=problem)
 
 
 def _same(a: Array, b: Array) -> bool:
-    """Within what inverting a warp or saving a scene may change, and far less than a mouse can."""
-    return bool(np.abs(a - b).max() < 5e-3)
+    return a.shape == b.shape and bool((np.abs(a - b) < SAME_MM).all())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import slicer
 
 from .coordinates import Node
-from .nodes import CORRECTIONS, LANDMARKS, VOLUME, WorkNodes
+from .nodes import POINT_LISTS, VOLUME, WorkNodes
 from .observers import Observers
 
 _MARKUPS, _SCENE = slicer.vtkMRMLMarkupsNode, slicer.vtkMRMLScene
@@ -28,7 +28,7 @@ class Watch:
         watch = self._observers.watch
         volume_events = "ModifiedEvent", slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent, _MOVED
         watch(VOLUME, volume_node, volume_events, self._on_stale)
-        for role in (LANDMARKS, CORRECTIONS):
+        for role in POINT_LISTS:
             node = self._nodes.find(role)
             watch(role, node, [_MARKUPS.PointModifiedEvent, _MARKUPS.PointRemovedEvent, _MOVED], self._on_stale)
             watch(f"{role} grabbed", node, [_MARKUPS.PointStartInteractionEvent], lambda: self._set_dragging(True))

@@ -20,7 +20,7 @@ class ComingBack(DemoCase):
 
     def test_find_shows_both_sides_and_a_double_click_accepts_one(self) -> None:
         bar = self.panel.accepting
-        self.user.run(self.panel.landmarks.find)
+        self.user.run(self.panel.landmarks.quick.find)
         self.assertRegex(bar.size.text, "Left hippocampus: .* Next: Right hippocampus")
         self.assertIn("Supported", bar.verdict.label.text)
         self.assertIsNotNone(self.session.nodes.find(OTHER_OUTLINE))
@@ -30,7 +30,7 @@ class ComingBack(DemoCase):
         self.assertLess(np.median([length(found[name] - expected[name]) for name in expected]), 6)
 
         press(bar.restart)
-        self.user.run(self.panel.landmarks.find)
+        self.user.run(self.panel.landmarks.quick.find)
         self.assertRegex(bar.size.text, r"^Right hippocampus: [\d.]+ mL$")
         self.user.wait_out_double_click()
         double_click(bar.accept)
@@ -44,7 +44,7 @@ class ComingBack(DemoCase):
     def test_a_painted_segment_is_measured_anew_and_opens_from_a_saved_scene(self) -> None:
         section, bar = self.panel.accepted, self.panel.accepting
         self.user.place(self.left)
-        press(self.panel.correcting.correct)
+        press(self.panel.correcting.tools["surface"])
         self.user.click_at(self.outline()[50] + 1.5)
         before = self.outline()
         node, segment_id = self.user.accept()
@@ -54,7 +54,7 @@ class ComingBack(DemoCase):
         self.assertGreater(painted.sum(), unpainted.sum())
         self.assertNotEqual(bar.size.text, size)
         self.assertIn(f"{painted.sum() / 1000:.2f} mL", bar.size.text)
-        self.user.run(self.panel.landmarks.find)
+        self.user.run(self.panel.landmarks.quick.find)
         self.user.accept()
         self.assertTrue(slicer.util.saveScene(str(self.folder / "work.mrb")))
         slicer.mrmlScene.Clear()

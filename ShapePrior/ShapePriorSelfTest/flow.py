@@ -187,7 +187,7 @@ class Flow(DemoCase):
         red = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode()
         self.assertAlmostEqual(red.GetSliceOffset(), doubtful[2], delta=0.6)
 
-        press(section.correct)
+        press(section.tools["surface"])
         self.user.click_at(doubtful + 2.5 * fit.mesh.normals[length(before - doubtful).argmin()])
         (clicked,) = slicer.util.arrayFromMarkupsControlPoints(self.session.nodes.find(CORRECTIONS))
         self.assertGreater(length(before - clicked).min(), 1.5)

@@ -141,7 +141,7 @@ class HardCases(DemoCase):
     def test_find_says_when_the_organ_is_not_there(self) -> None:
         self.addCleanup(self.panel.inputs.open_prior, "hippocampus")
         pick(self.panel.inputs.anatomy, "Liver")
-        self.user.run(self.panel.landmarks.find)
+        self.user.run(self.panel.landmarks.quick.find)
         self.assertRegex(self.panel.accepting.error.label.text, "(No liver|Nothing) was found")
         self.assertIsNone(self.session.nodes.find(OUTLINE))
 

@@ -80,6 +80,34 @@ def answering(answer: str) -> Iterator[list[str]]:
         timer.stop()
 
 
+@contextmanager
+def naming(term: str) -> Iterator[None]:
+    """Search for a term in the terminology browser that opens within the block, and choose it."""
+
+    def reply() -> None:
+        dialog = qt.QApplication.activeModalWidget()
+        if dialog is not None and dialog.inherits("QMessageBox"):
+            press(dialog.button(qt.QMessageBox.Cancel), wait=False)
+        elif dialog is not None:
+            timer.stop()
+            slicer.util.findChild(dialog, "SearchBox_Type").text = term
+            pause(0.5)
+            table = slicer.util.findChild(dialog, "tableWidget_Type")
+            for item in table.findItems(term, qt.Qt.MatchExactly)[:1]:
+                click(table.viewport(), table.visualItemRect(item).center())
+            buttons = dialog.findChild("QDialogButtonBox")
+            ok = buttons.button(qt.QDialogButtonBox.Ok)
+            press(ok if ok.enabled else buttons.button(qt.QDialogButtonBox.Cancel), wait=False)
+
+    timer = qt.QTimer()
+    timer.connect("timeout()", reply)
+    timer.start(50)
+    try:
+        yield
+    finally:
+        timer.stop()
+
+
 def overlapping_controls(panel: Any) -> list[str]:
     """The widgets in view that cover a sibling, or that are lower than they need to be."""
     found = []
@@ -142,16 +170,37 @@ class User:
         self.drag(world_point, world_point, view, steps=1)
 
     def drag(self, start: Array, end: Array, view: str = "Red", steps: int = 6) -> None:
-        widget = slicer.app.layoutManager().sliceWidget(view)
-        widget.mrmlSliceNode().JumpSliceByOffsetting(*start)
-        pause()
-        ras_to_xy = np.linalg.inv(slicer.util.arrayFromVTKMatrix(widget.mrmlSliceNode().GetXYToRAS()))
-        first, last = (tuple(round(value) for value in (ras_to_xy @ [*point, 1])[:2]) for point in (start, end))
-        slicer.util.clickAndDrag(widget, button="None", start=first, end=first, steps=1)
-        pause()
+        widget = self.hover(start, view)
+        first, last = _pixel(widget, start), _pixel(widget, end)
         slicer.util.clickAndDrag(widget, start=first, end=last, steps=steps)
         pause()
         wait_until(lambda: self.session.job is None)
+
+    def hover(self, world_point: Array, view: str = "Red") -> Any:
+        widget = slicer.app.layoutManager().sliceWidget(view)
+        widget.mrmlSliceNode().JumpSliceByOffsetting(*world_point)
+        pause()
+        pixel = _pixel(widget, world_point)
+        slicer.util.clickAndDrag(widget, button="None", start=pixel, end=pixel, steps=1)
+        pause()
+        return widget
+
+    def delete_at(self, world_point: Array) -> None:
+        """Press Delete with the mouse over a point."""
+        view = self.hover(world_point).sliceView().findChild("ctkVTKOpenGLNativeWidget")
+        for kind in (qt.QEvent.KeyPress, qt.QEvent.KeyRelease):
+            qt.QApplication.sendEvent(view, qt.QKeyEvent(kind, qt.Qt.Key_Delete, qt.Qt.NoModifier))
+        pause()
+
+    def take_effect(self, segmentation: Node, volume: Node) -> Any:
+        """Open Segment Editor on a segmentation, and press the effect's button."""
+        slicer.util.selectModule("SegmentEditor")
+        editor = slicer.util.getModuleWidget("SegmentEditor").editor
+        editor.setSegmentationNode(segmentation)
+        editor.setSourceVolumeNode(volume)
+        pause()
+        press(next(one for one in editor.findChildren("QToolButton") if one.objectName == "ShapePrior"))
+        return editor
 
     def place(self, landmarks: Mapping[str, Array], view: str = "Red") -> None:
         """Click whichever landmark the panel asks for, as long as it is one of these."""
@@ -197,6 +246,11 @@ class User:
         editor.setActiveEffectByName("")
         slicer.util.selectModule("ShapePrior")
         pause()
+
+
+def _pixel(widget: Any, world_point: Array) -> tuple[int, int]:
+    x, y, _, _ = np.linalg.solve(slicer.util.arrayFromVTKMatrix(widget.mrmlSliceNode().GetXYToRAS()), [*world_point, 1])
+    return round(x), round(y)
 
 
 def segment_mask(node: Node, segment_id: str, volume_node: Node) -> Volume:

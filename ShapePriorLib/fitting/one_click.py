@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import ShapePriorError, require
+from ..errors import ShapePriorError, SideInDoubt
 from ..geometry.arrays import Array, length
 from ..geometry.frame import Frame
 from ..geometry.nearest import signed_distances
@@ -42,10 +42,8 @@ def around(point: Array, volume: Volume, prior: Prior, frames: list[Frame]) -> S
     name = prior.protocol.name
     if not replace(fit, finished=True).verdict.quality or _miss(fit, fit.start.frame.to_model(point)) > 0.1:
         raise ShapePriorError(f"No {name} was found at this point. Click nearer to its middle, or place the landmarks.")
-    require(
-        len(best) == 1 or other - least > SIDE_MARGIN / 2,
-        f"The {name} at this point may be of either side. Give the side.",
-    )
+    if len(best) > 1 and other - least <= SIDE_MARGIN / 2:
+        raise SideInDoubt(f"The {name} at this point may be of either side. Give the side.")
     points = fit.start.frame.to_ras(prior.atlas.carry_landmarks(fit.shape, fit.surface))
     return dict(zip(prior.protocol.landmark_names, points, strict=True))
 

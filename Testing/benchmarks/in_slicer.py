@@ -133,7 +133,7 @@ def main(output=None, data=HERE.parents[2] / "shared" / "data"):
     with slicer.util.RenderBlocker():
         record("Accepting a liver into a 512 × 512 × 600 CT", timed(user.panel.accepting.accept.click), 1000)
         assert user.panel.accepted.segmentation.currentNode().GetSegmentation().GetNumberOfSegments() == 1
-        whole, longest = longest_pause(user, user.panel.landmarks.find)
+        whole, longest = longest_pause(user, user.panel.landmarks.quick.find)
     assert user.session.step.fit, user.panel.landmarks.error.label.text
     record("Suggesting landmarks on that CT", whole, 3000)
     record("Longest pause while suggesting", longest, 100)

@@ -14,12 +14,14 @@ from phantoms import phantom, write_phantoms
 from scene.stage import Stage, affine
 
 import ShapePriorLib as sp
+from ShapePriorLib.boundary.votes import KINDS
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
 from ShapePriorLib.training.cohort.specimens import open_cohort
 from ShapePriorLib.training.correspondence.corresponded import correspond
 from ShapePriorLib.training.learn import Settings, learn_prior
 from ShapePriorScene import actions, results
+from ShapePriorScene.correcting import section_of
 from ShapePriorScene.saved import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "format-1"
@@ -35,7 +37,7 @@ def small_prior():
 
 
 def main():
-    """One organ, refined, corrected, accepted and brought back by Undo, in a volume under a transform."""
+    """One organ, refined, corrected in every way, accepted and brought back by Undo, in a volume under a transform."""
     folder = FOLDER.with_name(f"format-{FORMAT_VERSION}")
     folder.mkdir()
     sp.save_prior(small_prior(), folder / PRIOR)
@@ -46,7 +48,13 @@ def main():
     actions.skip_landmark(stage.session, "bottom")
     stage.place({name: point for name, point in case.landmarks.items() if name != "bottom"})
     stage.refine()
-    stage.correct(case.landmarks["bottom"] - [0, 0, 2])
+    stage.correct(case.landmarks["bottom"] - [0, 0, 2], normal=(0, 1, 0))
+    mesh = stage.session.step.fit.mesh
+    centre = mesh.points.mean(axis=0)
+    ring = section_of(mesh, centre, np.array([0, 0, 1])) - centre
+    ring = ring[np.argsort(np.arctan2(ring[:, 1], ring[:, 0]))]
+    for kind, scale, arc in zip(KINDS, (1.1, 1.08, 0.92), np.array_split(ring, 12)[::4], strict=True):
+        stage.correct(centre + scale * arc, kind)
     stage.volume.SetAndObserveTransformNodeID(stage.add_transform(affine((0, 10, 20), (5, 6, 7))).GetID())
     results.accept(stage.session)
     stage.session.undo()

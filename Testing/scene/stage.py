@@ -18,7 +18,8 @@ from ShapePriorLib.geometry.arrays import apply_affine
 from ShapePriorLib.geometry.volume import Volume
 from ShapePriorScene import actions
 from ShapePriorScene.coordinates import map_points, to_matrix
-from ShapePriorScene.nodes import CORRECTIONS, LANDMARKS, OUTLINE
+from ShapePriorScene.correcting import add_stroke
+from ShapePriorScene.nodes import LANDMARKS, OUTLINE
 from ShapePriorScene.session import Session
 
 
@@ -110,14 +111,13 @@ class Stage:
         return self.session.nodes.find(role)
 
     def place(self, world_points):
-        actions.start_placing(self.session, LANDMARKS)
+        actions.start_placing(self.session)
         for name, point in world_points.items():
             self.node(LANDMARKS).SetNthControlPointPositionWorld(self.session.step.names.index(name), *point)
             self.tick()
 
-    def correct(self, world_point):
-        actions.start_placing(self.session, CORRECTIONS)
-        self.node(CORRECTIONS).AddControlPointWorld(*world_point)
+    def correct(self, world_points, kind="surface", normal=(0, 0, 1)):
+        add_stroke(self.session, kind, np.reshape(world_points, (-1, 3)), np.array(normal, float))
         self.tick()
 
     def refine(self):

@@ -7,7 +7,7 @@ from scene.stage import affine, dice, mask_of, voxel_centres
 
 import ShapePriorLib as sp
 from ShapePriorLib.demo import demo_landmarks
-from ShapePriorScene import actions, results
+from ShapePriorScene import actions, results, starting
 from ShapePriorScene.accepted import accepted_on
 from ShapePriorScene.nodes import CORRECTIONS, OUTLINE, SEGMENTATION
 from ShapePriorScene.patches import Patch
@@ -60,7 +60,7 @@ def test_segments_stay_in_3d_each_in_the_colour_that_its_outline_had(refined):
     np.testing.assert_allclose(second.segment.GetColor(), drawn)
     assert np.linalg.norm(np.subtract(first.segment.GetColor(), drawn)) > 0.25
     display = first.node.GetDisplayNode()
-    actions.open_segment(refined.session, first)
+    starting.open_segment(refined.session, first)
     assert not display.GetSegmentVisibility3D(first.segment_id)
     actions.clear_all(refined.session)
     for one in first, second:
@@ -80,7 +80,7 @@ def test_an_unsupported_fit_needs_consent_and_is_marked_until_a_supported_one_re
     marked = only_segment(again)
     assert marked.segment.GetName() == "Left hippocampus (not supported)"
     assert "does not look like" in marked.warning and LOGIC.GetSegmentStatus(marked.segment) == LOGIC.Flagged
-    actions.open_segment(again.session, marked)
+    starting.open_segment(again.session, marked)
     again.place(left)
     again.refine()
     mended = accept(again)
@@ -117,7 +117,7 @@ def test_a_segment_opens_from_a_saved_scene_with_its_points_and_its_very_outline
             node.HardenTransform()
     actions.choose_prior(stage.session, "liver")
     again = stage.reopened(tmp_path / "work.mrb")
-    actions.open_segment(again.session, segment := only_segment(again))
+    starting.open_segment(again.session, segment := only_segment(again))
     np.testing.assert_allclose(again.outline(), outline + shift, atol=1e-3)
     np.testing.assert_allclose(again.landmarks(), landmarks + shift, atol=1e-3)
     assert again.node(CORRECTIONS).GetNumberOfControlPoints() == 1
@@ -132,7 +132,7 @@ def test_painting_is_lost_only_when_the_user_says_so(refined, brain, left, keep_
     paint(segment)
     segment.segment.SetName("Mine")
     painted, again = mask_of(voxels(segment), brain), refined.reopened(tmp_path / "work.mrb")
-    actions.open_segment(again.session, segment := only_segment(again))
+    starting.open_segment(again.session, segment := only_segment(again))
     again.place({"head_tip": left["head_tip"] + 2})
     outline = again.session.step.fit.mask().array > 0
     with pytest.raises(sp.ShapePriorError, match="has been edited"):
@@ -153,7 +153,7 @@ def test_replacing_a_segment_that_shares_a_layer_takes_no_voxel_from_its_neighbo
     before, segmentation = voxels(second), first.node.GetSegmentation()
     segmentation.CollapseBinaryLabelmaps(False)
     assert segmentation.GetNumberOfLayers() == 1
-    actions.open_segment(refined.session, first)
+    starting.open_segment(refined.session, first)
     refined.place(demo_landmarks("right"))
     outline = refined.session.step.fit.mask().array > 0
     accept(refined)
@@ -168,7 +168,7 @@ def test_work_in_hand_waits_while_a_segment_is_open(refined):
     first = accept(refined)
     refined.place(demo_landmarks("right"))
     outline = refined.outline()
-    actions.open_segment(refined.session, first)
+    starting.open_segment(refined.session, first)
     accept(refined)
     np.testing.assert_array_equal(refined.outline(), outline)
 
@@ -181,9 +181,9 @@ def test_a_segment_whose_prior_has_moved_opens_once_the_file_is_chosen(stage, le
     moved = (tmp_path / "mine.shapeprior").rename(tmp_path / "moved.shapeprior")
     actions.choose_prior(stage.session, "liver")
     with pytest.raises(sp.ShapePriorError, match=r"mine\.shapeprior"):
-        actions.open_segment(stage.session, segment)
+        starting.open_segment(stage.session, segment)
     actions.choose_prior(stage.session, str(moved))
-    actions.open_segment(stage.session, segment)
+    starting.open_segment(stage.session, segment)
     np.testing.assert_allclose(stage.outline(), outline, atol=1e-3)
 
 

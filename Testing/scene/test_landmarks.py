@@ -5,7 +5,7 @@ from scene.stage import affine
 import ShapePriorLib as sp
 from ShapePriorLib.fitting.methods import METHODS
 from ShapePriorLib.geometry.arrays import apply_affine
-from ShapePriorScene import actions
+from ShapePriorScene import actions, starting
 from ShapePriorScene.nodes import LANDMARKS, OUTLINE
 from ShapePriorScene.points import is_placing, labels_of
 
@@ -141,7 +141,7 @@ def test_an_unusable_list_is_refused_and_the_work_kept(fitted, labels, message):
 def test_finding_draws_nothing_where_there_is_no_organ(stage, brain):
     noise = np.random.default_rng(0).normal(100, 20, brain.array.shape).astype(np.float32)
     actions.choose_volume(stage.session, stage.add_volume(sp.Volume(noise, brain.ijk_to_ras)))
-    actions.start_finding(stage.session)
+    starting.start_finding(stage.session)
     with pytest.raises(sp.ShapePriorError):
         stage.finish_job()
     assert stage.session.job is None

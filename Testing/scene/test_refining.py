@@ -82,7 +82,7 @@ def test_a_stray_click_far_from_the_organ_is_refused_with_a_reason(refined):
     before = refined.outline()
     refined.correct(before.mean(axis=0) + np.array([60, 0, 0]))
     assert "too far" in refined.session.step.problem
-    assert refined.node(CORRECTIONS).GetNumberOfControlPoints() == 0
+    assert refined.session.step.points.strokes == ()
     np.testing.assert_array_equal(refined.outline(), before)
 
 

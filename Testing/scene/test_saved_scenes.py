@@ -8,7 +8,6 @@ from scene.make_fixture import FOLDER, PRIOR, SCENE
 from scene.stage import Stage, affine, dice, mask_of, voxel_centres
 
 import ShapePriorLib as sp
-from ShapePriorLib.geometry.arrays import length
 from ShapePriorScene import actions, results
 from ShapePriorScene.coordinates import map_points
 from ShapePriorScene.nodes import CORRECTIONS, LANDMARKS, SEGMENTATION
@@ -41,18 +40,17 @@ def test_a_reopened_scene_goes_on_where_it_was_saved(stage, left, tmp_path):
     assert (step.method, step.points.skipped, step.fit.finished) == ("pca", {"head_superior"}, True)
     np.testing.assert_allclose(again.outline(), stage.outline(), atol=1e-3)
     for either in (stage, again):
-        either.refine()
+        either.correct(stage.outline()[300] if either is stage else stage.session.step.points.corrections[-1])
     np.testing.assert_allclose(again.outline(), stage.outline(), atol=0.02)
 
 
 def test_a_correction_from_before_the_save_can_be_deleted(refined, tmp_path):
     mesh = refined.session.step.fit.mesh
-    refined.correct(point := mesh.points[100] + 3 * mesh.normals[100])
+    refined.correct(mesh.points[100] + 3 * mesh.normals[100])
     again = refined.reopened(tmp_path / "work.mrb")
     again.node(CORRECTIONS).RemoveNthControlPoint(0)
     again.tick()
-    again.refine()
-    assert length(again.outline() - point).min() > 1.5
+    np.testing.assert_allclose(again.outline(), mesh.points, atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["left-handed", "warped", "moved"])
@@ -149,6 +147,17 @@ def test_the_scene_of_format_version_1_opens_with_the_outline_that_was_saved():
     (saved_id,) = segmentation.GetSegmentation().GetSegmentIDs()
     saved = voxel_centres(segmentation, saved_id)
     np.testing.assert_allclose(voxel_centres(*results.accept(stage.session)), saved, atol=1e-3)
+
+
+def test_nudging_the_correction_of_format_version_1_keeps_the_refinement():
+    stage = Stage.opening(FOLDER / SCENE)
+    actions.choose_prior(stage.session, str(FOLDER / stage.session.waiting.source), must_resume=True)
+    before, node = stage.session.step.fit, stage.node(CORRECTIONS)
+    node.SetNthControlPointPosition(0, *np.add(tuple(node.GetNthControlPointPositionVector(0)), [0.1, 0, 0]))
+    stage.tick()
+    fit, truth = stage.session.step.fit, phantom(100).mask.array > 0
+    assert fit is not before and fit.finished
+    assert dice(fit.mask().array > 0, truth) > dice(before.mask().array > 0, truth) - 0.01
 
 
 def test_the_prior_of_format_version_1_still_reads_an_image():

@@ -12,7 +12,7 @@ from scene.stage import affine
 import ShapePriorLib as sp
 from ShapePriorLib.demo import demo_landmarks
 from ShapePriorLib.geometry.arrays import length
-from ShapePriorScene import actions, results
+from ShapePriorScene import actions, results, starting
 from ShapePriorScene.guidance import expected_landmark, show_in_ct_window
 from ShapePriorScene.nodes import LANDMARKS, OTHER_OUTLINE
 from ShapePriorScene.scan import Scan
@@ -25,7 +25,7 @@ def eager(stage):
 
 
 def find(stage):
-    actions.start_finding(stage.session)
+    starting.start_finding(stage.session)
     stage.finish_job()
     return stage.session.step
 

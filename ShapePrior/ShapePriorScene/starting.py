@@ -1,0 +1,99 @@
+"""Starting without placing landmarks: from the scan, from one click, or from a segment."""
+
+from dataclasses import replace
+
+from ShapePriorLib.geometry.arrays import Array
+
+from . import jobs, reopening
+from .accepted import Accepted, accepted_on
+from .actions import inputs_of
+from .nodes import SEGMENTATION
+from .originals import mask_on, original_of
+from .session import Session
+from .step import Step
+
+
+def start_finding(session: Session) -> None:
+    """Search the whole scan for the organ, on both sides unless one is chosen, and refine what is found."""
+
+    def job(step: Step) -> jobs.Job:
+        inputs_of(step)
+        return jobs.finding(step, accepted_on(step.scan))
+
+    session.stop_placing()
+    session.start(job)
+
+
+def start_finding_at(session: Session, world_point: Array, side: str | None = None) -> None:
+    """Outline the organ that holds a point."""
+
+    def job(step: Step) -> jobs.Job:
+        inputs_of(step)
+        assert step.scan
+        point = step.scan.from_node(world_point[None], None)[0]
+        # The side of an outline that Find drew says nothing of where the user has now clicked.
+        return jobs.finding_at(step, point, side or (None if step.fit else step.side), accepted_on(step.scan))
+
+    session.stop_placing()
+    session.start(job)
+
+
+def start_repairing(session: Session, segment: Accepted) -> None:
+    """Start from an existing segment, which stays as it is until Accept replaces it."""
+
+    def job(step: Step) -> jobs.Job:
+        inputs_of(step)
+        assert step.scan
+        same = step.segment_id == segment.segment_id
+        fresh = replace(
+            step.cleared(), side=step.side if same or not step.fit else None, image_weight=step.image_weight
+        )
+        fresh = _taking(segment, replace(fresh, other=step.other if same or not step.fit else step))
+        assert fresh.original
+        mask = mask_on(step.scan, fresh.original, segment.node)
+        session.nodes.remember(SEGMENTATION, segment.node)
+        return jobs.repairing(step, fresh, mask)
+
+    session.stop_placing()
+    session.start(job)
+
+
+def start_from_segment(session: Session, segment: Accepted) -> None:
+    """Open a segment that is as it was accepted, and repair any other."""
+    scan = session.step.scan
+    if scan and segment in accepted_on(scan) and segment.edits(scan) is None:
+        open_segment(session, segment)
+    else:
+        start_repairing(session, segment)
+
+
+def aim_at_segment(session: Session, segment: Accepted) -> None:
+    """Have Accept put the present outline in this segment's place."""
+    session.finish_refining()
+    session.apply(lambda step: _taking(segment, step))
+    session.nodes.remember(SEGMENTATION, segment.node)
+
+
+def open_segment(session: Session, accepted: Accepted) -> None:
+    """Go on with the points and the outline of an accepted segment. Other work on that anatomy waits for its turn."""
+    notices = []
+
+    def change(step: Step) -> Step:
+        assert step.scan
+        if step.segment_id == accepted.segment_id and step.fit:
+            return step
+        if step.other and step.other.segment_id == accepted.segment_id:
+            return step.with_other_first()
+        opened, notice = reopening.reopen(accepted.work(step.scan), step)
+        notices.append(notice)
+        session.nodes.remember(SEGMENTATION, accepted.node)
+        waits = step.fit is not None and step.source == opened.source
+        return replace(opened, other=step if waits else None)
+
+    session.stop_placing()
+    session.apply(change)
+    session.notice = "".join(notices)
+
+
+def _taking(segment: Accepted, step: Step) -> Step:
+    return replace(step, segment_id=segment.segment_id, original=original_of(segment.node, segment.segment_id))
