@@ -145,7 +145,10 @@ def use_point_list(session: Session, node: Node) -> None:
         for name in names:
             require(names.count(name) == 1, f"The list '{node.GetName()}' has two points named '{name}'. Rename one.")
         given = dict(zip(names, from_node(step, np.array(list(placed.values())), node), strict=True))
-        match, step = match_landmarks(given, step.names), replace(step, segment_id=new_segment_id(), original=None)
+        match, step = (
+            match_landmarks(given, step.names),
+            replace(step, segment_id=new_segment_id(), original=None, segmentation=None),
+        )
         if match.points and not match.by_order:
             return step.with_points(Points(match.points))
         # This refuses unknown names, and takes Slicer's default names in order only if the fit confirms it.

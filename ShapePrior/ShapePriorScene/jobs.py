@@ -76,7 +76,9 @@ def _find_at(step: Step, point: Array, side: str | None, accepted: Sequence[Acce
     for found, _ in refining(found):  # noqa: B007, B020
         yield 0.95
     if any(one.segment_id == step.segment_id and one.surrounds(point, step.scan) for one in accepted):
-        return replace(found, segment_id=step.segment_id, original=step.original, other=step.other)
+        return replace(
+            found, segment_id=step.segment_id, original=step.original, segmentation=step.segmentation, other=step.other
+        )
     return found
 
 
@@ -115,7 +117,7 @@ def _find(step: Step, accepted: Sequence[Accepted]) -> Steps[Step]:
     require(found, f"The {protocol.name} is already accepted. To change it, select it under Accepted and press Open.")
     if opened:
         same = [one for one in found if sided or opened.surrounds(_centre(one.points.landmarks), step.scan)]
-        return replace((same or found)[0], segment_id=step.segment_id, other=step.other)
+        return replace((same or found)[0], segment_id=step.segment_id, segmentation=step.segmentation, other=step.other)
     return replace(found[0], other=found[1] if found[1:] else None, problem=" ".join(map(str, failures)))
 
 

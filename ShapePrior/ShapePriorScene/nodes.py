@@ -50,7 +50,8 @@ class WorkNodes:
     def target(self, step: Step) -> Node | None:
         """The segmentation that already has the step's segment, or else the chosen one."""
         chosen = self.find(SEGMENTATION)
-        nodes = filter(None, [chosen, *self.scene.GetNodesByClass("vtkMRMLSegmentationNode")])
+        own = step.segmentation if step.segmentation and step.segmentation.GetScene() else None
+        nodes = filter(None, [own, chosen, *self.scene.GetNodesByClass("vtkMRMLSegmentationNode")])
         return next((node for node in nodes if node.GetSegmentation().GetSegment(step.segment_id)), chosen)
 
     def point_list(self, role: str, step: Step) -> Node:

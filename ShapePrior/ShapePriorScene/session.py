@@ -12,7 +12,7 @@ from ShapePriorLib.prior import Prior
 from . import reopening
 from .coordinates import Node, Scene
 from .jobs import Job, refining
-from .nodes import POINT_LISTS, VOLUME, WorkNodes
+from .nodes import POINT_LISTS, SEGMENTATION, VOLUME, WorkNodes
 from .points import free_mouse, stop_placing
 from .saved import SavedWork, to_text
 from .scan import Scan, has_voxels
@@ -270,6 +270,8 @@ class Session:
         self.job, self.settled = None, step.on_present_scan()
         self._show(self.settled)
         self.nodes.remember(VOLUME, step.scan.node if step.scan else None)
+        if step.segmentation:
+            self.nodes.remember(SEGMENTATION, self.nodes.target(step))
         if self.waiting is None:
             self._saved_text = to_text(self.settled)
             self.nodes.parameters.SetParameter(_WORK, self._saved_text)

@@ -7,7 +7,6 @@ from ShapePriorLib.geometry.arrays import Array
 from . import jobs, reopening
 from .accepted import Accepted, accepted_on
 from .actions import inputs_of
-from .nodes import SEGMENTATION
 from .originals import mask_on, original_of
 from .session import Session
 from .step import Step
@@ -44,14 +43,13 @@ def start_repairing(session: Session, segment: Accepted) -> None:
     def job(step: Step) -> jobs.Job:
         inputs_of(step)
         assert step.scan
-        same = step.segment_id == segment.segment_id
+        same = _is_of(segment, step, session)
         fresh = replace(
             step.cleared(), side=step.side if same or not step.fit else None, image_weight=step.image_weight
         )
         fresh = _taking(segment, replace(fresh, other=step.other if same or not step.fit else step))
         assert fresh.original
         mask = mask_on(step.scan, fresh.original, segment.node)
-        session.nodes.remember(SEGMENTATION, segment.node)
         return jobs.repairing(step, fresh, mask)
 
     session.stop_placing()
@@ -71,7 +69,6 @@ def aim_at_segment(session: Session, segment: Accepted) -> None:
     """Have Accept put the present outline in this segment's place."""
     session.finish_refining()
     session.apply(lambda step: _taking(segment, step))
-    session.nodes.remember(SEGMENTATION, segment.node)
 
 
 def open_segment(session: Session, accepted: Accepted) -> None:
@@ -80,20 +77,24 @@ def open_segment(session: Session, accepted: Accepted) -> None:
 
     def change(step: Step) -> Step:
         assert step.scan
-        if step.segment_id == accepted.segment_id and step.fit:
+        if _is_of(accepted, step, session) and step.fit:
             return step
-        if step.other and step.other.segment_id == accepted.segment_id:
+        if step.other and _is_of(accepted, step.other, session):
             return step.with_other_first()
         opened, notice = reopening.reopen(accepted.work(step.scan), step)
         notices.append(notice)
-        session.nodes.remember(SEGMENTATION, accepted.node)
         waits = step.fit is not None and step.source == opened.source
-        return replace(opened, other=step if waits else None)
+        return replace(opened, segmentation=accepted.node, other=step if waits else None)
 
     session.stop_placing()
     session.apply(change)
     session.notice = "".join(notices)
 
 
+def _is_of(segment: Accepted, step: Step, session: Session) -> bool:
+    return step.segment_id == segment.segment_id and session.nodes.target(step) is segment.node
+
+
 def _taking(segment: Accepted, step: Step) -> Step:
-    return replace(step, segment_id=segment.segment_id, original=original_of(segment.node, segment.segment_id))
+    original = original_of(segment.node, segment.segment_id)
+    return replace(step, segment_id=segment.segment_id, original=original, segmentation=segment.node)

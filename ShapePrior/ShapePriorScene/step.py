@@ -16,6 +16,7 @@ from ShapePriorLib.fitting.methods import DEFAULT_METHOD
 from ShapePriorLib.geometry.arrays import Array, apply_affine
 from ShapePriorLib.prior import Prior
 
+from .coordinates import Node
 from .patches import Patch
 from .scan import Scan
 from .strokes import EDGE, OUTSIDE, SAME_MM, Stroke, keeping, points_of, with_sound_bridges
@@ -76,7 +77,7 @@ class Step:
 
     All steps of the work on one organ share the `segment_id` that Accept gives it. `other` is work with the same scan
     and prior that waits for its turn, such as the second side. `original` is the segment with that ID as it was
-    when the work on it began, if it was there before.
+    when the work on it began, if it was there before, in `segmentation`: others may use the same ID.
 
     `source` is the prior's name or path. `side` is the user's choice, if any. `problem` says why there is no fit
     despite enough landmarks, or why a correction was left out.
@@ -93,6 +94,7 @@ class Step:
     other: "Step | None" = None
     naming: Naming | None = None
     original: Patch | None = None
+    segmentation: Node | None = None
     fit: Fit | None = None
     problem: str = ""
 
@@ -161,7 +163,7 @@ class Step:
 
     def on_other_scan(self, scan: Scan | None) -> "Step":
         """Not yet fitted, and with points that are still those of the earlier scan."""
-        return replace(self, scan=scan, segment_id=new_segment_id(), other=None, original=None)
+        return replace(self, scan=scan, segment_id=new_segment_id(), other=None, original=None, segmentation=None)
 
     def on_present_scan(self) -> "Step":
         """The step after its volume has moved or has new values on the same grid: points keep their voxels.

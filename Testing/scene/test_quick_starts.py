@@ -47,6 +47,16 @@ def test_a_repair_leaves_the_segment_until_accept_and_goes_on_in_a_saved_scene(r
     assert not results.would_meet_edits(again.session)
 
 
+def test_a_repair_replaces_its_own_segment_where_another_segmentation_has_the_same_id(refined):
+    sound = refined.session.step.fit.mask().array > 0
+    first, second = paint(refined, sound), paint(refined, np.roll(sound, 1, axis=0))
+    for segment in (first, second):
+        starting.start_repairing(refined.session, segment)
+        refined.finish_job()
+    refined.session.undo()
+    assert results.accept(refined.session, unsupported=True)[0] is first.node
+
+
 def test_an_empty_segment_is_not_repaired(stage, brain):
     with pytest.raises(sp.ShapePriorError, match="empty"):
         starting.start_repairing(stage.session, paint(stage, np.zeros(brain.array.shape, bool)))

@@ -8,7 +8,8 @@ from scene.make_fixture import FOLDER, PRIOR, SCENE
 from scene.stage import Stage, affine, dice, mask_of, voxel_centres
 
 import ShapePriorLib as sp
-from ShapePriorScene import actions, results
+from ShapePriorScene import actions, results, starting
+from ShapePriorScene.accepted import accepted_on
 from ShapePriorScene.coordinates import map_points
 from ShapePriorScene.nodes import CORRECTIONS, LANDMARKS, SEGMENTATION
 
@@ -160,8 +161,28 @@ def test_nudging_the_correction_of_format_version_1_keeps_the_refinement():
     assert dice(fit.mask().array > 0, truth) > dice(before.mask().array > 0, truth) - 0.01
 
 
-def test_the_prior_of_format_version_1_still_reads_an_image():
-    case, prior = phantom(100), sp.load_prior(FOLDER / PRIOR)
+def test_the_scene_of_format_version_2_opens_with_every_correction_and_its_segment():
+    folder = FOLDER.with_name("format-2")
+    stage = Stage.opening(folder / SCENE)
+    drawn = stage.outline()
+    actions.choose_prior(stage.session, str(folder / PRIOR), must_resume=True)
+    np.testing.assert_allclose(stage.outline(), drawn, atol=1e-3)
+    (segment,) = accepted_on(stage.session.step.scan)
+    saved = voxel_centres(segment.node, segment.segment_id)
+    actions.clear_all(stage.session)
+    starting.open_segment(stage.session, segment)
+    step = stage.session.step
+    kinds = {(stroke.kind, len(stroke.points) > 1) for stroke in step.points.strokes}
+    assert kinds == {("surface", False), ("surface", True), ("inside", True), ("outside", True)}
+    assert (stage.session.notice, step.fit.finished, step.fit.uncorrected.finished) == ("", True, True)
+    np.testing.assert_allclose(stage.outline(), drawn, atol=1e-3)
+    np.testing.assert_allclose(voxel_centres(*results.accept(stage.session)), saved, atol=1e-3)
+    assert len(accepted_on(step.scan)) == 1
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_prior_of_each_format_version_still_reads_an_image(version):
+    case, prior = phantom(100), sp.load_prior(FOLDER.with_name(f"format-{version}") / PRIOR)
     assert prior.boundary is not None and prior.detector is not None
     scores = [
         dice(sp.segment(case.volume, case.landmarks, prior, refine=refine).mask().array > 0, case.mask.array > 0)
