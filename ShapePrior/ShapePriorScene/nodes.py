@@ -151,7 +151,7 @@ class WorkNodes:
         mesh = step.scan.mesh_to_node(fit.mesh, node)
         lift = 0.03 * mesh.edge_mm * mesh.normals if mesh.dimension == 3 else 0
         guessed = fit.surface.topology.smooth(fit.guessed, 1) > 0.4
-        show_mesh(node, mesh.moved_to(mesh.points + lift), GUESSED, cells=guessed[mesh.cells].any(axis=1))
+        show_mesh(node, mesh.moved_to(mesh.points + lift), GUESSED, cells=guessed[mesh.cells].max(axis=1))
 
     def _hide_segment_under(self, step: Step) -> None:
         """In 3D, a segment that is open again would cover its outline."""

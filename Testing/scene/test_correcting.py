@@ -43,7 +43,7 @@ def test_a_stroke_is_met_saved_moved_and_deleted_as_one_and_keeps_the_refinement
     starting.open_segment(again.session, accepted_on(again.session.step.scan)[0])
     nudge(again, role)
     np.testing.assert_allclose(again.session.step.points.strokes[0].points, stroke.points + np.array([0.1, 0, 0]))
-    assert again.session.step.fit.finished and 0 < length(again.outline() - corrected).max() < 0.5
+    assert again.session.step.fit.finished and 0 < np.abs(heights(again, corrected)).mean() < 0.05
     again.node(role).RemoveNthControlPoint(1)
     again.tick()
     assert again.node(role).GetNumberOfControlPoints() == 0
