@@ -27,7 +27,8 @@ class ShapePriorTrainer(ScriptedLoadableModule):
             "<li>Press <b>Check cases</b>. Click a row to see a case, and untick it to leave it out.</li>"
             "<li>Keep the extreme points as landmarks, or place your own on the mean shape.</li>"
             "<li>Press <b>Train</b>.</li></ol>"
-            "<p>The <b>Inspect</b> tab shows the shape model, and how each method sees the current fit.</p>"
+            "<p>The <b>Inspect</b> tab shows the shape model, how each method sees the current fit, and where "
+            "groups differ. The <b>Study</b> tab segments a cohort, and opens its cases for review.</p>"
         )
         parent.acknowledgementText = _("Part of the ShapePrior extension. Research software, not a medical device.")
         slicer.app.connect("startupCompleted()", layouts.guard)
@@ -52,7 +53,7 @@ class ShapePriorTrainerWidget(ScriptedLoadableModuleWidget):
 
 
 class ShapePriorTrainerTest(ScriptedLoadableModuleTest):
-    """Trains and inspects with real clicks. It closes the scene, and asks before it installs scikit-learn."""
+    """Trains, inspects and runs a study with real clicks. It closes the scene, and asks before it installs."""
 
     def test_trainer_module(self) -> None:
         from ShapePriorSelfTest.runner import run_all

@@ -19,6 +19,7 @@ from . import views
 from .accepted import AcceptedSection
 from .accepting import AcceptingBar
 from .correcting import CorrectingSection
+from .growing import GrowingSection
 from .inputs import VOLUME_TYPES, InputsSection
 from .landmarks import LandmarksSection
 from .more import MoreSection
@@ -47,9 +48,18 @@ class Panel:
         self.landmarks = LandmarksSection(session, self.refresh, self._pointer)
         self.correcting = CorrectingSection(session, self.refresh, self._pointer)
         self.accepted = AcceptedSection(session, self.refresh, self._timer.start)
+        self.growing = GrowingSection(session, self.refresh, self.accepted, self.inputs.open_prior)
         self.more = MoreSection(session, self.refresh)
         self.accepting = AcceptingBar(session, self.refresh, self.accepted)
-        self._sections = self.inputs, self.landmarks, self.correcting, self.accepted, self.more, self.accepting
+        self._sections = (
+            self.inputs,
+            self.landmarks,
+            self.correcting,
+            self.accepted,
+            self.growing,
+            self.more,
+            self.accepting,
+        )
         self.scroll_area = scrolling([section.box for section in self._sections[:-1]])
         layout = qt.QVBoxLayout(self.widget)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -108,6 +118,7 @@ class Panel:
     def close(self) -> None:
         self.exit()
         self.session.close()
+        self.growing.close()
         self._timer.stop()
         self._job_timer.stop()
 

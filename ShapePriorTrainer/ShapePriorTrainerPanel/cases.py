@@ -11,14 +11,16 @@ from slicer.i18n import tr as _
 from ShapePriorLib.errors import require
 from ShapePriorLib.io.pairing import Pairing
 from ShapePriorLib.io.paths import listed, safe_file_name
+from ShapePriorLib.io.protocols import parse_code
 from ShapePriorPanel.widgets import Notice, combo_box, row, set_tooltip
 from ShapePriorTrainerScene.bench import Bench
 from ShapePriorTrainerScene.study import Source
 
-from .parts import BenchSection, PathField, fill, line, note, say, table
+from .parts import BenchSection, PathField, ask_folder, ask_space, ask_table, fill, line, note, say, table
 from .stage import Stage
 
-_PAIRED = ("", "left", "right")
+# For each entry under Sides: the side of a paired prior, and that of one that serves one side.
+_SIDES = (("", ""), ("left", ""), ("right", ""), ("", "left"), ("", "right"))
 
 
 class CasesSection(BenchSection):
@@ -27,18 +29,25 @@ class CasesSection(BenchSection):
         edited = self.take_form
         self.kind = combo_box(lambda index: edited())
         self.kind.addItems([_("Folders, paired by name"), _("A cohort table")])
-        self.table = PathField("cohort.csv", _("A CSV file with a 'segmentation' column."), self._ask_table, edited)
-        self.segmentations = PathField("", _("Labelmaps, .seg.nrrd files or meshes."), self._ask_folder, edited)
-        self.images = PathField(_("Optional, but best"), _("The scans of those cases."), self._ask_folder, edited)
-        self.landmarks = PathField(_("Optional"), _("A point list for each case."), self._ask_folder, edited)
+        self.table = PathField("cohort.csv", _("A CSV file with a 'segmentation' column."), ask_table, edited)
+        self.segmentations = PathField("", _("Labelmaps, .seg.nrrd files or meshes."), ask_folder, edited)
+        self.images = PathField(_("Optional, but best"), _("The scans of those cases."), ask_folder, edited)
+        self.landmarks = PathField(_("Optional"), _("A point list for each case."), ask_folder, edited)
         self.label = line(
             _("Needed if the masks hold several"), _("Labelmap values such as 2 or 1,2, or a segment's name."), edited
         )
         self.sides = combo_box(lambda index: edited())
         self.sides.addItems([_("As the cases show"), _("Paired, mostly left"), _("Paired, mostly right")])
+        self.sides.addItems([_("The left side alone"), _("The right side alone")])
         set_tooltip(self.sides, _("A paired prior serves both sides. Cases of both sides make one without being told."))
         self.name = line(_("Organ"), _("What the prior and its segments are called."), edited)
         self.modality = line(_("Modality"), _("The kind of scan, such as T2-weighted MRI."), edited)
+        self.terminology = line(
+            _("Optional: SCT:64033007:Kidney"),
+            _("The scheme, code and meaning that segments carry into DICOM."),
+            edited,
+        )
+        self._space = ""
         self.output = PathField("", _("A .work folder beside it keeps the quality table."), self._ask_output, edited)
         self.form = qt.QFormLayout()
         self.form.setVerticalSpacing(3)
@@ -51,6 +60,7 @@ class CasesSection(BenchSection):
             (_("Label:"), self.label),
             (_("Sides:"), self.sides),
             (_("Name:"), row(self.name, self.modality)),
+            (_("Code:"), self.terminology),
             (_("Save as:"), self.output.widget),
         ):
             self.form.addRow(title, part)
@@ -75,12 +85,16 @@ class CasesSection(BenchSection):
         self.attempt(lambda bench: require(False, refusal))
         self.label.setFocus()
 
+    def ask_for_space(self) -> bool:
+        self._space = ask_space()
+        return bool(self._space) and not self.take_form()
+
     def refresh(self) -> None:
         super().refresh()
         from_table, pairing = self.kind.currentIndex == 1, self.bench.pairing
         for field in self.table, self.segmentations, self.images, self.landmarks:
             field.widget.visible = self.form.labelForField(field.widget).visible = (field is self.table) == from_table
-        for widget in self.kind, self.label, self.sides, self.name, self.modality:
+        for widget in self.kind, self.label, self.sides, self.name, self.modality, self.terminology:
             widget.enabled = self.bench.run is None
         for field in self.table, self.segmentations, self.images, self.landmarks, self.output:
             field.widget.enabled = self.bench.run is None
@@ -91,13 +105,21 @@ class CasesSection(BenchSection):
             self._list(pairing)
 
     def _take(self, bench: Bench) -> None:
-        source = Source(label=self.label.text.strip(), paired=_PAIRED[self.sides.currentIndex])
+        paired, side = _SIDES[self.sides.currentIndex]
+        source = Source(label=self.label.text.strip(), paired=paired, side=side)
         if self.kind.currentIndex == 1:
             source = replace(source, table=self.table.line.text)
         else:
             segmentations, images, landmarks = (f.line.text for f in (self.segmentations, self.images, self.landmarks))
             source = replace(source, segmentations=segmentations, images=images, landmarks=landmarks)
         before = bench.step
+        # What was said of some meshes does not hold for others.
+        if (source.table, source.segmentations) != (before.source.table, before.source.segmentations):
+            self._space = ""
+        source = replace(source, space=self._space)
+        if code := self.terminology.text.strip():
+            parse_code(code)
+        bench.change(terminology=code)
         bench.change(
             name=self.name.text.strip(), modality=self.modality.text.strip(), output=self.output.line.text.strip()
         )
@@ -120,12 +142,6 @@ class CasesSection(BenchSection):
         say(self.summary, counts if cases else "")
         strays = listed((path.name for path in pairing.unmatched), 3)
         self.notice.show(strays and _("These belong to no segmentation: {files}.").format(files=strays))
-
-    def _ask_folder(self, start: str) -> str:
-        return str(qt.QFileDialog.getExistingDirectory(self.box, _("Choose a folder"), start))
-
-    def _ask_table(self, start: str) -> str:
-        return str(qt.QFileDialog.getOpenFileName(self.box, _("Choose a table"), start, "CSV (*.csv *.tsv *.txt)"))
 
     def _ask_output(self, start: str) -> str:
         # Train asks before it replaces a file, and checking the cases replaces none.

@@ -2,22 +2,22 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import qt
 from slicer.i18n import tr as _
 
-from ShapePriorLib.io.prior_file import load_prior, shipped_priors
+from ShapePriorLib.io.prior_file import load_prior
 from ShapePriorLib.prior import Prior
-from ShapePriorPanel.widgets import button, combo_box, row, set_tooltip, signals_blocked
-from ShapePriorPanel.wording import card_details, spoken
+from ShapePriorPanel.widgets import button, row, set_tooltip, signals_blocked
+from ShapePriorPanel.wording import card_details
 from ShapePriorTrainerScene import exhibitions
 from ShapePriorTrainerScene.bench import Bench
 from ShapePriorTrainerScene.exhibitions import Exhibition
 
 from .parts import BenchSection, note, say
+from .priors import PriorChoice
 from .stage import Stage
 
 N_SLIDERS = 5
@@ -29,10 +29,7 @@ class ModelSection(BenchSection):
     def __init__(self, stage: Stage, on_change: Callable[[], None]) -> None:
         super().__init__(_("Shape model"), stage, on_change)
         self.prior: Prior | None = None
-        self._sources, self._source = shipped_priors(), ""
-        self.choice = combo_box(lambda index: self.open_prior(self._sources[index]))
-        self.choice.addItems([spoken(source.replace("-", ", ")) for source in self._sources])
-        self.open = button(_("Open…"), _("Open a .shapeprior file."), self._browse)
+        self.choice, self._source = PriorChoice(self.open_prior), ""
         self.card, rng = note(), np.random.default_rng(0)
         self.mean = button(_("Mean"), _("The mean shape and its landmarks."), self.show_mean)
         self.samples = button(_("Samples"), _("Random shapes."), lambda: self._show(exhibitions.samples, rng))
@@ -53,7 +50,7 @@ class ModelSection(BenchSection):
         self._timer = qt.QTimer(self.box)
         self._timer.connect("timeout()", self._swing)
         self._buttons = self.mean, self.samples, self.variability, self.curves
-        self.add(row(self.choice, self.open, stretch=self.choice), self.card, row(*self._buttons), self.grid)
+        self.add(self.choice.row, self.card, row(*self._buttons), self.grid)
 
     def open_prior(self, source: str) -> None:
         self.attempt(self._load, source)
@@ -72,7 +69,7 @@ class ModelSection(BenchSection):
 
     def refresh(self) -> None:
         super().refresh()
-        self.choice.currentIndex = self._sources.index(self._source) if self.prior else -1
+        self.choice.show(self._source if self.prior else "")
         say(self.card, card_details(self.prior) if self.prior else "")
         for widget in *self._buttons, self.browser:
             widget.enabled = self.prior is not None
@@ -97,18 +94,9 @@ class ModelSection(BenchSection):
 
     def _load(self, bench: Bench, source: str) -> None:
         self.prior, self._source = load_prior(source), source
-        if source not in self._sources:
-            self._sources.append(source)
-            self.choice.addItem(Path(source).name)
         with signals_blocked(self.browser):
             self.browser.setRange(0, len(self.prior.atlas.shapes) - 1)
         self.show_mean()
-
-    def _browse(self) -> None:
-        if path := qt.QFileDialog.getOpenFileName(
-            self.box, _("Open a prior"), "", _("Shape prior") + " (*.shapeprior)"
-        ):
-            self.open_prior(path)
 
     def _show(self, view: Callable[..., Exhibition], *arguments: Any) -> None:
         if view is not exhibitions.along_modes:

@@ -1,4 +1,4 @@
-"""The whole panel: a tab for training and a tab for inspection."""
+"""The whole panel: a tab each for training, inspection and a study."""
 
 from typing import Any
 
@@ -11,7 +11,9 @@ from ShapePriorScene.coordinates import Scene
 from ShapePriorTrainerScene.bench import Bench
 
 from .cases import CasesSection
+from .cohort import CohortSection
 from .fit import FitSection
+from .groups import GroupsSection
 from .landmarks import LandmarksSection
 from .model import ModelSection
 from .quality import QualitySection
@@ -32,15 +34,18 @@ class Panel:
         self.cases = CasesSection(stage, self.refresh)
         self.quality = QualitySection(stage, self.refresh, lambda: self.running.start(check_only=True))
         self.landmarks = LandmarksSection(stage, self.refresh, self._timer.start)
-        self.running = RunningSection(
-            stage, self.refresh, lambda: self.cases.take_form(final=True), self._inspect_new, self.cases.ask_for_label
-        )
+        self.running = RunningSection(stage, self.refresh, self.cases, self._inspect_new)
         self.model = ModelSection(stage, self.refresh)
         self.fit = FitSection(stage, self.refresh, self.model.stop)
+        self.groups = GroupsSection(stage, self.refresh, self._stop_others)
+        self.groups.box.collapsed = True
+        self.cohort = CohortSection(stage, self.refresh, self._analyse)
         self.caption = Notice()
-        self._sections = self.cases, self.quality, self.landmarks, self.running, self.model, self.fit
-        self._add_tab(_("Train"), [section.box for section in self._sections[:4]])
-        self._add_tab(_("Inspect"), [self.model.box, self.fit.box, self.caption.label])
+        training = self.cases, self.quality, self.landmarks, self.running
+        self._sections = *training, self.model, self.fit, self.groups, self.cohort
+        self._add_tab(_("Train"), [section.box for section in training])
+        self._add_tab(_("Inspect"), [self.model.box, self.fit.box, self.groups.box, self.caption.label])
+        self._add_tab(_("Study"), [self.cohort.box])
         self.widget.connect("currentChanged(int)", self._change_tab)
         self._had_review = False
 
@@ -52,7 +57,9 @@ class Panel:
         self.bench.case_view.close()
 
     def close(self) -> None:
-        self.running.process.close()
+        self.running.background.process.close()
+        self.groups.background.process.close()
+        self.cohort.close()
         self.model.stop()
         self.fit.stop()
         self.landmarks.observers.close()
@@ -78,9 +85,12 @@ class Panel:
         layout.addStretch()
         self.widget.addTab(page, title)
 
-    def _stop_showing(self) -> None:
+    def _stop_others(self) -> None:
         self.model.stop()
         self.fit.stop()
+
+    def _stop_showing(self) -> None:
+        self._stop_others()
         self.stage.leave()
 
     def _change_tab(self, index: int) -> None:
@@ -91,6 +101,12 @@ class Panel:
         elif index == 1:
             self.model.show_mean()
         self.refresh()
+
+    def _analyse(self, folder: str) -> None:
+        self.widget.currentIndex = 1
+        self.model.box.collapsed, self.fit.box.collapsed, self.groups.box.collapsed = True, True, False
+        self.groups.source.line.text = folder
+        self.groups.take_form()
 
     def _inspect_new(self) -> None:
         self.model.prior = None

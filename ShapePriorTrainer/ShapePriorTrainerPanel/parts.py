@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import qt
+import slicer
+from slicer.i18n import tr as _
 
+from ShapePriorLib.io.space import SPACES
 from ShapePriorPanel.section import Section
-from ShapePriorPanel.widgets import plain_label, set_tooltip, signals_blocked
+from ShapePriorPanel.widgets import ask, plain_label, set_tooltip, signals_blocked
 from ShapePriorTrainerScene.bench import Bench
 
 from .stage import Stage
@@ -63,20 +66,42 @@ class PathField:
         self, placeholder: str, tooltip: str, dialog: Callable[[str], str], on_edited: Callable[[], Any]
     ) -> None:
         self.line = line(placeholder, tooltip, on_edited)
-        self.browse = qt.QToolButton()
-        self.browse.text = "…"
-        self.browse.connect("clicked()", self._browse)
         self.widget = qt.QWidget()
         layout = qt.QHBoxLayout(self.widget)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.line)
-        layout.addWidget(self.browse)
-        self._dialog, self._on_edited = dialog, on_edited
+        self._on_edited = on_edited
+        self.add_browser("…", dialog)
 
-    def _browse(self) -> None:
-        if path := self._dialog(self.line.text):
+    def add_browser(self, text: str, dialog: Callable[[str], str]) -> None:
+        browse = qt.QToolButton(self.widget)
+        browse.text = text
+        browse.connect("clicked()", lambda: self._browse(dialog))
+        self.widget.layout().addWidget(browse)
+
+    def _browse(self, dialog: Callable[[str], str]) -> None:
+        if path := dialog(self.line.text):
             self.line.text = path
             self._on_edited()
+
+
+def ask_folder(start: str) -> str:
+    return str(qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Choose a folder"), start))
+
+
+def ask_table(start: str) -> str:
+    window = slicer.util.mainWindow()
+    return str(qt.QFileDialog.getOpenFileName(window, _("Choose a table"), start, "CSV (*.csv *.tsv *.txt)"))
+
+
+def ask_space() -> str:
+    """RAS or LPS, or nothing if the user cancels."""
+    question = _(
+        "The meshes do not say whether they are in RAS or in LPS, and the wrong one would turn them back to front.\n\n"
+        "Slicer and ITK write LPS. Most meshes that were made from NIfTI files are in RAS."
+    )
+    answer = ask(question, SPACES)
+    return "" if answer is None else SPACES[answer]
 
 
 def note() -> Any:

@@ -21,13 +21,14 @@ class QualitySection(BenchSection):
     def __init__(self, stage: Stage, on_change: Callable[[], None], check: Callable[[], None]) -> None:
         super().__init__(_("2. Quality"), stage, on_change)
         self.check = button(_("Check cases"), _("Match one mesh to every case. Train starts from there."), check)
-        self.table = table([_("Case"), _("Dice"), _("Folded"), _("Outlier"), _("Notes")], 7)
+        self.table = table([_("Case"), _("Dice"), _("Folded"), _("Outlier"), _("Slip"), _("Notes")], 7)
         for column, meaning in enumerate(
             (
                 _("Click a row to open its case. Untick a case to train without it."),
                 _("How well the matched mesh agrees with the case's own mask."),
                 _("The number of folded triangles. It should be 0."),
                 _("How unusual the shape is. Look at cases above 3.5."),
+                _("How far the mesh has slid along the surface, in radii. Look at cases above 0.35."),
             )
         ):
             self.table.horizontalHeaderItem(column).setToolTip(meaning)
@@ -86,7 +87,7 @@ class QualitySection(BenchSection):
 
 
 def _texts(case: CaseReview) -> list[str]:
-    figures = zip((case.dice, case.n_folded, case.outlier_score), (".3f", "d", "z.1f"), strict=True)
+    figures = zip((case.dice, case.n_folded, case.outlier_score, case.slip), (".3f", "d", "z.1f", ".2f"), strict=True)
     notes = "; ".join(case.notes)
     notes = _("Left out: {why}").format(why=notes) if case.status == LEFT_OUT else notes
     return [case.name, *("–" if value is None else format(value, style) for value, style in figures), notes]

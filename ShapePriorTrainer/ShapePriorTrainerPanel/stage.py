@@ -4,14 +4,27 @@ import numpy as np
 import qt
 import slicer
 
-from ShapePriorLib.geometry.arrays import length
+from ShapePriorLib.geometry.arrays import Array, length
 from ShapePriorPanel import views
+from ShapePriorScene.coordinates import Node
 from ShapePriorTrainerScene.bench import Bench
 from ShapePriorTrainerScene.exhibitions import Exhibition
 from ShapePriorTrainerScene.gallery import ORIGIN, Framing
 from ShapePriorTrainerScene.inspector import Inspector
 
 from . import layouts
+
+
+def show_scan(image: Node | None, mask: Node | None, extent: Array | None, window: tuple[float, float] | None) -> None:
+    """Put a scan and a mask in the slice views, and turn all views to some RAS points."""
+    if image and window:
+        image.GetDisplayNode().AutoWindowLevelOff()
+        image.GetDisplayNode().SetWindowLevelMinMax(*window)
+    slicer.util.setSliceViewerLayers(background=image, label=mask, labelOpacity=0.3, fit=True)
+    if extent is not None:
+        centre = extent.mean(axis=0)
+        views.zoom_to(centre, 2.6 * length(extent - centre).max())
+        views.frame_in_3d(extent)
 
 
 class Stage:
@@ -45,14 +58,7 @@ class Stage:
     def show_case(self) -> None:
         case = self.bench.case_view
         self._give_back(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
-        if case.image and (low_high := case.window()):
-            case.image.GetDisplayNode().AutoWindowLevelOff()
-            case.image.GetDisplayNode().SetWindowLevelMinMax(*low_high)
-        slicer.util.setSliceViewerLayers(background=case.image, label=case.mask, labelOpacity=0.3, fit=True)
-        if case.extent is not None:
-            centre = case.extent.mean(axis=0)
-            views.zoom_to(centre, 2.6 * length(case.extent - centre).max())
-            views.frame_in_3d(case.extent)
+        show_scan(case.image, case.mask, case.extent, case.window())
 
     def leave(self) -> None:
         self._give_back(self._own_layout)

@@ -12,11 +12,11 @@ from ShapePriorLib.training.cohort.sources import uses_landmark_files
 from ShapePriorLib.training.correspondence.carrying import read_mean_landmarks, write_mean_landmarks
 from ShapePriorLib.training.review import EXCLUDED, Review, load_review
 from ShapePriorScene.coordinates import Scene
+from ShapePriorScene.following import Following
 
 from .case_view import CaseView
 from .gallery import Gallery
 from .mean_points import MeanPoints
-from .run import Run
 from .study import Source, Study
 
 
@@ -27,7 +27,8 @@ class Bench:
         self.step = Study()
         self.pairing = Pairing([], [])
         self.review: Review | None = None
-        self.run: Run | None = None
+        self.run: Following | None = None
+        self._running = self.step
         self.trained: Study | None = None
         self.prior: Prior | None = None
         self.gallery = Gallery(scene)
@@ -81,13 +82,12 @@ class Bench:
         arguments = self.step.arguments(check_only)
         if self.step.own_landmarks and not check_only:
             write_mean_landmarks(self.points.read(), self.step.placed_file)
-        self.run = Run(self.step, check_only)
+        self.run, self._running = Following(), self.step
         return arguments
 
     def take(self, event: str) -> None:
         """Load what the running process says it has written."""
-        assert self.run is not None
         if event == "reviewed":
-            self.review = load_review(self.run.study.work_folder)
+            self.review = load_review(self._running.work_folder)
         elif event == "saved":
-            self.prior, self.trained = load_prior(self.run.study.prior_file), self.run.study
+            self.prior, self.trained = load_prior(self._running.prior_file), self._running

@@ -1,4 +1,4 @@
-"""One training case in the slice views: its scan, its mask, and the template as it was matched."""
+"""One case in the slice views: its scan, its mask, and the template as it was matched."""
 
 import numpy as np
 from vtkmodules.util.numpy_support import numpy_to_vtk
@@ -19,6 +19,29 @@ from .passing import Passing
 _MATCHED, _OWN = (241, 194, 50), (128, 174, 128)
 
 
+def volume_node(nodes: Passing, kind: str, name: str, volume: Volume) -> Node:
+    voxels = volume.array.ravel(order="F")
+    image = vtkImageData()
+    image.SetDimensions(*volume.array.shape)
+    image.GetPointData().SetScalars(numpy_to_vtk(voxels.view(np.uint8) if voxels.dtype == bool else voxels, True))
+    node = nodes.get(kind, lambda: nodes.scene.AddNewNodeByClass(kind, name))
+    node.SetHideFromEditors(False)  # Or the slice views' selectors would refuse it.
+    node.SetIJKToRASMatrix(to_matrix(volume.ijk_to_ras))
+    node.SetAndObserveImageData(image)
+    node.CreateDefaultDisplayNodes()
+    nodes.confine(node)
+    return node
+
+
+def window_around(scan: Volume, extent: Array | None) -> tuple[float, float] | None:
+    """The range of intensities around the organ, which Slicer's own window for a whole scan can wash out."""
+    if extent is None:
+        return None
+    values = scan.array[scan.box_around(extent, 5.0)]
+    values = values[np.isfinite(values)]
+    return tuple(np.quantile(values, [0.005, 0.995]).tolist()) if values.size else None
+
+
 class CaseView:
     """`problems` says which of the files could not be read. `extent` are RAS points that span the organ, if known."""
 
@@ -37,49 +60,43 @@ class CaseView:
         self.problems: list[str] = []
 
     def open(self, review: Review, case: CaseReview) -> None:
+        self.show(case.name, case.image, case.segmentation, case.label, case.space, review.mesh_of(case))
+        if self.matched is not None and case.landmarks is not None:
+            self._landmarks(f"{case.name} landmarks", review.landmark_names, case.landmarks)
+
+    def show(
+        self,
+        name: str,
+        image: str | None,
+        segmentation: str | None,
+        label: str | None,
+        space: str | None,
+        mesh: Mesh | None,
+    ) -> None:
         """Replace the case on show. The files are read as training read them, and as many as can be."""
         from ShapePriorLib.io.segmentations import read_segmentation  # Brings SimpleITK, slow to import.
         from ShapePriorLib.io.volumes import read_volume
 
         self.close()
         try:
-            if case.image:
-                self._scan = read_volume(case.image)
-                self.image = self._volume("vtkMRMLScalarVolumeNode", case.name, self._scan)
+            if image:
+                self._scan = read_volume(image)
+                self.image = volume_node(self.nodes, "vtkMRMLScalarVolumeNode", name, self._scan)
         except ShapePriorError as error:
             self.problems.append(str(error))
         try:
-            source = read_segmentation(case.segmentation, case.label, case.space) if case.segmentation else None
+            source = read_segmentation(segmentation, label, space or None) if segmentation else None
             if isinstance(source, Volume):
-                self.mask = self._volume("vtkMRMLLabelMapVolumeNode", f"{case.name} mask", source)
+                self.mask = volume_node(self.nodes, "vtkMRMLLabelMapVolumeNode", f"{name} mask", source)
             elif source is not None:
-                self._model(f"{case.name} mesh", source, _OWN)
+                self._model(f"{name} mesh", source, _OWN)
         except ShapePriorError as error:
             self.problems.append(str(error))
-        if (mesh := review.mesh_of(case)) is not None and case.landmarks is not None:
-            self.matched = self._model(f"{case.name} template", mesh, _MATCHED)
-            self._landmarks(f"{case.name} landmarks", review.landmark_names, case.landmarks)
+        if mesh is not None:
+            self.matched = self._model(f"{name} template", mesh, _MATCHED)
 
     def window(self) -> tuple[float, float] | None:
-        """The range of intensities around the organ, which Slicer's own window for a whole scan can wash out."""
-        if self._scan is None or self.extent is None:
-            return None
-        values = self._scan.array[self._scan.box_around(self.extent, 5.0)]
-        values = values[np.isfinite(values)]
-        return tuple(np.quantile(values, [0.005, 0.995]).tolist()) if values.size else None
-
-    def _volume(self, kind: str, name: str, volume: Volume) -> Node:
-        voxels = volume.array.ravel(order="F")
-        image = vtkImageData()
-        image.SetDimensions(*volume.array.shape)
-        image.GetPointData().SetScalars(numpy_to_vtk(voxels.view(np.uint8) if voxels.dtype == bool else voxels, True))
-        node = self.nodes.get(kind, lambda: self.scene.AddNewNodeByClass(kind, name))
-        node.SetHideFromEditors(False)  # Or the slice views' selectors would refuse it.
-        node.SetIJKToRASMatrix(to_matrix(volume.ijk_to_ras))
-        node.SetAndObserveImageData(image)
-        node.CreateDefaultDisplayNodes()
-        self.nodes.confine(node)
-        return node
+        return self._scan and window_around(self._scan, self.extent)
 
     def _model(self, name: str, mesh: Mesh, colour: tuple[int, int, int]) -> Node:
         node = self.nodes.get(name, lambda: add_model(self.scene, name))

@@ -21,7 +21,7 @@ N_SAMPLES = 8
 class Exhibition:
     """Shapes for the gallery, charts to go below them, RAS outlines for the slice views, and a note on it all."""
 
-    prior: Prior
+    subject: Prior | Mesh
     note: str
     exhibits: Sequence[Exhibit]
     n_columns: int = 1
@@ -32,7 +32,7 @@ class Exhibition:
 
     @property
     def typical(self) -> Mesh:
-        return self.prior.atlas.mean_mesh
+        return self.subject if isinstance(self.subject, Mesh) else self.subject.atlas.mean_mesh
 
 
 def along_modes(prior: Prior, deviations: Sequence[float]) -> Exhibition:
@@ -43,7 +43,8 @@ def along_modes(prior: Prior, deviations: Sequence[float]) -> Exhibition:
 
 
 def training_shape(prior: Prior, index: int) -> Exhibition:
-    caption = f"Training shape {index + 1} of {len(prior.atlas.shapes)}"
+    count = len(prior.atlas.shapes) - (prior.growth.n_copies if prior.growth else 0)
+    caption = f"Training shape {index + 1} of {count}" if index < count else f"Warped copy {index + 1 - count}"
     note = "As it was aligned and scaled to the mean. A prior holds no case names."
     return _single(prior, prior.atlas.shapes[index].astype(float), caption, note)
 

@@ -19,17 +19,19 @@ from .passing import Passing
 VIEW_TAG = "ShapePriorTrainer"
 # Every other node of the scene shows in all 3D views, so the gallery stands well away from any patient.
 ORIGIN = np.array([1500.0, 1500.0, 1500.0])
+_SIGNED_COLOURS = "vtkMRMLColorTableNodeFileDivergingBlueRed.txt"
 Colour = tuple[int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Exhibit:
-    """A mesh in a prior's own frame, plain or coloured by `values`."""
+    """A mesh in a prior's own frame, plain or coloured by `values`: from zero up, or out to ± `reach`."""
 
     caption: str
     mesh: Mesh
     colour: Colour
     values: Array | None = None
+    reach: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,9 @@ class Gallery:
         for node, exhibit, shift in zip(self.models, exhibits, shifts, strict=True):
             mesh = exhibit.mesh.moved_to(frame.to_ras(exhibit.mesh.points + shift) + ORIGIN)
             show_mesh(node, mesh, exhibit.colour, exhibit.values, legend)
+            if exhibit.reach:
+                node.GetDisplayNode().SetAndObserveColorNodeID(_SIGNED_COLOURS)
+                node.GetDisplayNode().SetScalarRange(-exhibit.reach, exhibit.reach)
             self.nodes.confine(node, view)
         low = (typical.points @ axes.T).min(axis=0)
         corner = np.array([low[0], low[1] - 0.12 * np.ptp(typical.points, axis=0).max()]) @ axes

@@ -24,14 +24,16 @@ class Source:
     landmarks: str = ""
     label: str = ""
     paired: str = ""
+    side: str = ""
+    space: str = ""
 
     def pairing(self) -> Pairing:
         if not (self.table or self.segmentations):
             return Pairing([], [])
         table, segmentations, images, landmarks = map(
-            _full, (self.table, self.segmentations, self.images, self.landmarks)
+            full_path, (self.table, self.segmentations, self.images, self.landmarks)
         )
-        return gather_cases(table, segmentations, images, landmarks, self.label)
+        return gather_cases(table, segmentations, images, landmarks, self.label, self.space or None)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Study:
     source: Source = Source()
     name: str = ""
     modality: str = ""
+    terminology: str = ""
     output: str = ""
     effort: float = 1.0
     excluded: frozenset[str] = frozenset()
@@ -47,7 +50,7 @@ class Study:
     @property
     def prior_file(self) -> Path:
         require(self.output, "Choose where to save the prior.")
-        path = _full(self.output)
+        path = full_path(self.output)
         return Path(path if path.lower().endswith(SUFFIX) else path + SUFFIX)
 
     @property
@@ -63,11 +66,14 @@ class Study:
         """Those of `shapeprior`. Each value is joined to its option, so that none can be taken for an option."""
         source = self.source
         values = {
-            "segmentations": _full(source.segmentations),
-            "images": _full(source.images),
-            "landmarks": _full(source.landmarks),
+            "segmentations": full_path(source.segmentations),
+            "images": full_path(source.images),
+            "landmarks": full_path(source.landmarks),
             "label": source.label,
             "paired": source.paired,
+            "side": source.side,
+            "space": source.space,
+            "terminology": self.terminology,
             "name": self.name,
             "modality": self.modality,
             "effort": self.effort,
@@ -78,10 +84,10 @@ class Study:
         options += [f"--exclude={name}" for name in sorted(self.excluded)]
         # Slicer's Python cannot start a pool of processes on macOS.
         options += ["--threads"] * (sys.platform == "darwin")
-        return ["train", *filter(None, [_full(source.table)]), *options, "--json", *["--check"] * check_only]
+        return ["train", *filter(None, [full_path(source.table)]), *options, "--json", *["--check"] * check_only]
 
 
-def _full(text: str) -> str:
+def full_path(text: str) -> str:
     """A path as it is typed or pasted. Slicer's working folder means nothing to a user, so it must be a full one."""
     path = text.strip().strip('"')
     if not path:

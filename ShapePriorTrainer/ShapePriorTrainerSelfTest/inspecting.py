@@ -36,7 +36,7 @@ class Inspecting(unittest.TestCase):
         User()
         self.open_tab()
         model, gallery = self.panel.model, self.gallery
-        pick(model.choice, "Hippocampus")
+        pick(model.choice.box, "Hippocampus")
         atlas = model.prior.atlas
         assert not self.panel.fit.votes.enabled
         model.sliders[1].value = 20

@@ -8,11 +8,12 @@ from unittest.mock import patch
 
 import numpy as np
 import slicer
+from scipy.stats import skew
 
 from ShapePriorLib.io.prior_file import load_prior
 from ShapePriorLib.io.volumes import read_volume, write_volume
+from ShapePriorScene import following
 from ShapePriorSelfTest.user import answering, overlapping_controls, pause, pick, press, wait_until, window_of
-from ShapePriorTrainerScene import run
 
 from .researcher import Researcher, click_cell, type_into, write_cases
 
@@ -35,7 +36,7 @@ class Training(unittest.TestCase):
         assert [panel.cases.pairs.item(1, column).text() for column in range(2)] == ["case0_seg.nrrd", "case0.nrrd"]
 
         user.run(panel.quality.check)
-        assert panel.quality.table.item(0, 4).text().startswith("Left out")
+        assert panel.quality.table.item(0, 5).text().startswith("Left out")
         assert not self.output.exists()
         click_cell(panel.quality.table, user.row_of("case2_seg"), 1)
         shown = slicer.app.layoutManager().sliceWidget("Red").sliceLogic().GetBackgroundLayer().GetVolumeNode()
@@ -80,19 +81,19 @@ class Training(unittest.TestCase):
         assert "exists" in questions[0] and self.bench.run is None
         with answering("Replace"):
             press(running.train)
-        wait_until(lambda: self.bench.run is None or " left." in running.status.text, 600)
-        press(running.cancel)
+        wait_until(lambda: self.bench.run is None or " left." in running.background.status.text, 600)
+        press(running.background.cancel)
         wait_until(lambda: self.bench.run is None, 10)
         pause(2)
-        assert running.status.text == "Cancelled." and not running.error.label.text
+        assert running.background.status.text == "Cancelled." and not running.error.label.text
         assert self.output.read_text() == "earlier"
 
     def test_nothing_is_installed_without_consent(self) -> None:
         self.user.choose(self.folder, "bean")
-        with patch.object(run, "REQUIREMENTS", ["scikit-learn>=999"]), answering("Cancel") as questions:
+        with patch.object(following, "REQUIREMENTS", ["scikit-learn>=999"]), answering("Cancel") as questions:
             press(self.panel.quality.check)
         assert "scikit-learn" in questions[0]
-        assert self.bench.run is None and not self.panel.running.process.id
+        assert self.bench.run is None and not self.panel.running.background.process.id
 
     def test_controls_do_not_overlap_even_for_a_moment_when_more_appear(self) -> None:
         for size in (1920, 1080), (1440, 820):
@@ -116,6 +117,33 @@ class Training(unittest.TestCase):
         wait_until(lambda: self.bench.run is None, 600)
         assert "label" in cases.error.label.text and cases.label.visible
         assert slicer.util.mainWindow().focusWidget() == cases.label
+
+    def test_unmarked_meshes_are_asked_about_and_the_prior_gets_its_code_and_side(self) -> None:
+        cases, atlas = self.panel.cases, load_prior("hippocampus").atlas
+        (self.folder / "meshes").mkdir()
+        for number, shape in enumerate(atlas.shapes[:3]):
+            lines = [f"v {x} {y} {z}" for x, y, z in shape[: atlas.n_vertices]]
+            lines += [f"f {a} {b} {c}" for a, b, c in atlas.cells + 1]
+            (self.folder / "meshes" / f"case{number}.obj").write_text("\n".join(lines))
+        self.user.choose(self.folder, "bean")
+        type_into(cases.images.line, "")
+        type_into(cases.segmentations.line, self.folder / "meshes")
+        type_into(cases.terminology, "SCT:5366008:Hippocampus")
+        pick(cases.sides, "The left side alone")
+        self.addCleanup(cases.terminology.clear)
+        self.addCleanup(cases.sides.setCurrentIndex, 0)
+        with answering("RAS") as questions:
+            press(self.panel.running.train)
+            wait_until(lambda: self.bench.run is None and self.output.exists(), 300)
+        prior = load_prior(self.output)
+        assert len(questions) == 1 and float(self.panel.quality.table.item(0, 4).text()) < 0.35
+        assert (prior.protocol.terminology.value, prior.protocol.side, prior.protocol.paired) == (
+            "5366008",
+            "left",
+            False,
+        )
+        # The head, which is the thicker end, is in front.
+        assert np.sign(skew(prior.atlas.mean[:, 1])) == np.sign(skew(atlas.mean[:, 1]))
 
     def test_mistakes_are_named_in_the_panel(self) -> None:
         cases = self.panel.cases

@@ -3,12 +3,14 @@
 Slicer --additional-module-paths ShapePrior ShapePriorTrainer \\
     --python-script Testing/desktop/trainer_screenshots.py [CSV]
 
-Given the hippocampus cohort's table, it takes the pictures of training. Without one, it takes those of inspection.
+Given the hippocampus cohort's table, it takes the pictures of training. Given `study`, it takes those of a study, and
+given nothing, those of inspection.
 """
 
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -19,8 +21,10 @@ from pictures import begin, shoot
 from thirty_cases import copy_thirty
 
 from ShapePriorLib.demo import demo_landmarks
+from ShapePriorSelfTest.runner import run_all
 from ShapePriorSelfTest.user import pick, press, wait_until
 from ShapePriorTrainerSelfTest.researcher import Researcher, click_cell, type_into
+from ShapePriorTrainerSelfTest.studying import Studying
 
 LANDMARKS = {
     "head_front": "The front of the head, on its medial side.",
@@ -70,7 +74,7 @@ def inspection():
     clinician.run(clinician.panel.refining.refine)
     panel = Researcher().panel
     panel.widget.currentIndex = 1
-    pick(panel.model.choice, "Hippocampus")
+    pick(panel.model.choice.box, "Hippocampus")
     panel.model.sliders[0].value = 20
     shoot("inspect-modes")
     for name, button in {
@@ -87,7 +91,16 @@ def inspection():
         shoot(f"inspect-{name}")
 
 
+def study():
+    begin()
+    with patch.object(Studying, "seen", lambda self, name: shoot(name)):
+        run_all(cases=[Studying])
+
+
 def main():
+    if sys.argv[1:] == ["study"]:
+        study()
+        return
     if not sys.argv[1:]:
         inspection()
         return

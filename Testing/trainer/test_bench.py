@@ -11,11 +11,11 @@ from phantoms import phantom, write_phantoms
 
 from ShapePriorLib.cli.main import build_parser, main
 from ShapePriorLib.errors import ShapePriorError
+from ShapePriorScene import following
 from ShapePriorScene.coordinates import ijk_to_local
-from ShapePriorTrainerScene import run
+from ShapePriorScene.following import Following, missing_requirements, reason_in
 from ShapePriorTrainerScene.bench import Bench
 from ShapePriorTrainerScene.gallery import ORIGIN
-from ShapePriorTrainerScene.run import Run, missing_requirements, reason_in
 from ShapePriorTrainerScene.study import Source, Study
 
 
@@ -103,13 +103,13 @@ def test_a_users_text_never_becomes_an_option(tmp_path):
 
 
 def test_the_estimate_ignores_reused_steps_and_broken_lines_are_joined():
-    following = Run(Study(), False)
+    run = Following()
     for second in range(11):
         line = json.dumps({"event": "progress", "stage": "Learning", "done": 0.3 * (second > 0) + second / 50}).encode()
-        assert following.read(b"a warning\n" + line[:20], second) == []
-        assert following.read(line[20:] + b"\r\n", second) == ["progress"]
-        assert (following.seconds_left is None) == (second < 4)
-    assert following.seconds_left == pytest.approx(25)
+        assert run.read(b"a warning\n" + line[:20], second) == []
+        assert run.read(line[20:] + b"\r\n", second) == ["progress"]
+        assert (run.seconds_left is None) == (second < 4)
+    assert run.seconds_left == pytest.approx(25)
 
 
 def test_a_failure_is_told_in_the_commands_own_words():
@@ -118,6 +118,6 @@ def test_a_failure_is_told_in_the_commands_own_words():
 
 
 def test_only_absent_or_old_packages_are_asked_for(monkeypatch):
-    assert missing_requirements() == []
-    monkeypatch.setattr(run, "REQUIREMENTS", ["numpy>=1", "numpy>=999", "not-installed-here"])
-    assert missing_requirements() == ["numpy>=999", "not-installed-here"]
+    assert missing_requirements("batch") == []
+    monkeypatch.setattr(following, "REQUIREMENTS", ["numpy>=1", "numpy>=999", "not-installed-here"])
+    assert missing_requirements("batch") == ["numpy>=999", "not-installed-here"]

@@ -1,4 +1,4 @@
-"""Following a `shapeprior train --json` that runs in another process."""
+"""Following a `shapeprior` command with `--json` that runs in another process."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,15 +6,15 @@ from importlib.metadata import PackageNotFoundError, version
 
 from packaging.requirements import Requirement
 
-from .study import Study
-
-# What training needs beyond Slicer's own packages.
+# What the commands need beyond Slicer's own packages, and what those need too that lock a folder.
 REQUIREMENTS = ["scikit-learn>=1.5", "joblib>=1.5", "threadpoolctl>=3.1"]
+_FOR_FOLDERS = ["filelock>=3.12"]
 _ERROR = "shapeprior: error: "
 
 
-def missing_requirements() -> list[str]:
-    return [text for text in REQUIREMENTS if not _is_met(Requirement(text))]
+def missing_requirements(command: str) -> list[str]:
+    needed = REQUIREMENTS + _FOR_FOLDERS * (command in ("batch", "analyse"))
+    return [text for text in needed if not _is_met(Requirement(text))]
 
 
 def _is_met(requirement: Requirement) -> bool:
@@ -25,11 +25,9 @@ def _is_met(requirement: Requirement) -> bool:
 
 
 @dataclass
-class Run:
-    """The state of a run of `study`, from what its process has printed so far."""
+class Following:
+    """The state of a run, from what its process has printed so far."""
 
-    study: Study
-    check_only: bool
     stage: str = ""
     done: float = 0.0
     _history: list[tuple[float, float]] = field(default_factory=list)

@@ -9,7 +9,9 @@ import qt
 from slicer.i18n import tr as _
 
 import ShapePriorLib
-from ShapePriorTrainerScene.run import reason_in
+from ShapePriorScene.following import reason_in
+
+_SOME_NOT_DONE = 3
 
 
 class Process:
@@ -17,6 +19,7 @@ class Process:
 
     def __init__(self, on_output: Callable[[bytes], None], on_end: Callable[[str | None], object]) -> None:
         self._on_output, self._on_end = on_output, on_end
+        self._is_batch = False
         self._process = qt.QProcess()
         # `python -m` looks for the library here.
         self._process.setWorkingDirectory(str(Path(ShapePriorLib.__file__).parents[1]))
@@ -33,10 +36,11 @@ class Process:
         return int(self._process.processId())
 
     def start(self, module: str, arguments: list[str]) -> None:
+        self._is_batch = arguments[0] == "batch"
         self._process.start(shutil.which("PythonSlicer") or "PythonSlicer", ["-X", "utf8", "-m", module, *arguments])
 
     def stop(self) -> None:
-        """This may end only Slicer's launcher. Training notices that nobody reads its reports, and ends too."""
+        """This may end only Slicer's launcher. The command notices that nobody reads its reports, and ends too."""
         self._process.terminate()
         self._killer.start(1000)
 
@@ -58,7 +62,13 @@ class Process:
         if status != qt.QProcess.NormalExit:
             self._on_end(_("The process was ended from outside, perhaps for lack of memory."))
         else:
-            self._on_end(reason_in(errors) or _("The process failed without a message.") if code else None)
+            self._on_end(
+                reason_in(errors) or _("The process failed without a message.") if not self._ended_well(code) else None
+            )
+
+    def _ended_well(self, code: int) -> bool:
+        """A batch in which some cases failed has still run to its end."""
+        return code == 0 or (code == _SOME_NOT_DONE and self._is_batch)
 
     def _failed(self, error: int) -> None:
         if error == qt.QProcess.FailedToStart:
