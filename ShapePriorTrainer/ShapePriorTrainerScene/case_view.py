@@ -96,7 +96,7 @@ class CaseView:
             self.matched = self._model(f"{name} template", mesh, _MATCHED)
 
     def window(self) -> tuple[float, float] | None:
-        return self._scan and window_around(self._scan, self.extent)
+        return window_around(self._scan, self.extent) if self._scan else None
 
     def _model(self, name: str, mesh: Mesh, colour: tuple[int, int, int]) -> Node:
         node = self.nodes.get(name, lambda: add_model(self.scene, name))

@@ -13,6 +13,7 @@ from scipy.stats import skew
 from ShapePriorLib.io.prior_file import load_prior
 from ShapePriorLib.io.volumes import read_volume, write_volume
 from ShapePriorScene import following
+from ShapePriorLib.prior import Code
 from ShapePriorSelfTest.user import answering, overlapping_controls, pause, pick, press, wait_until, window_of
 
 from .researcher import Researcher, click_cell, type_into, write_cases
@@ -137,8 +138,8 @@ class Training(unittest.TestCase):
             wait_until(lambda: self.bench.run is None and self.output.exists(), 300)
         prior = load_prior(self.output)
         assert len(questions) == 1 and float(self.panel.quality.table.item(0, 4).text()) < 0.35
-        assert (prior.protocol.terminology.value, prior.protocol.side, prior.protocol.paired) == (
-            "5366008",
+        assert (prior.protocol.terminology, prior.protocol.side, prior.protocol.paired) == (
+            Code("SCT", "5366008", "Hippocampus"),
             "left",
             False,
         )
