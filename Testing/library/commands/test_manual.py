@@ -35,7 +35,8 @@ def test_every_message_under_troubleshooting_is_in_the_source():
 
 
 @pytest.mark.parametrize(
-    ("command", "name"), [("segment", "command-line.md"), ("batch", "studies.md"), ("analyse", "analysis.md")]
+    ("command", "name"),
+    [("segment", "command-line.md"), ("batch", "studies.md"), ("analyse", "analysis.md"), ("add", "training.md")],
 )
 def test_every_option_is_in_the_manual(capsys, command, name):
     with pytest.raises(SystemExit):
