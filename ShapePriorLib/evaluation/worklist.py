@@ -3,7 +3,6 @@
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from ..errors import ShapePriorError, require
@@ -21,7 +20,6 @@ from ..io.volumes import write_volume
 from ..prior import Prior
 from .batch_case import drafted
 from .batch_edits import edited_results
-from .batch_folder import BusyError, claimed
 from .batch_inputs import digest_of, places_of, scan_digest
 from .batch_ledger import RECORDS, Ledger, file_stem, new_archive, result_name
 from .batch_review import ACCEPTED, REJECTED, Roster, fit_name, found_at, with_decision
@@ -34,6 +32,7 @@ class Worklist:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder).absolute()
         self._known: dict[str, tuple[object, Outcome]] = {}
+        self._prior: tuple[str, Prior] | None = None
         self.roster = self._read_roster()
 
     @property
@@ -41,9 +40,12 @@ class Worklist:
         places = self.roster.prior
         return places[0] if places[0] in shipped_priors(with_groups=True) else str(found_at(places, self.folder))
 
-    @cached_property
+    @property
     def prior(self) -> Prior:
-        return load_prior(self.prior_source)
+        """That of the latest run."""
+        if self._prior is None or self._prior[0] != self.roster.key:
+            self._prior = self.roster.key, load_prior(self.prior_source)
+        return self._prior[1]
 
     def outcomes(self) -> list[Outcome]:
         """Every case as the folder now holds it, in the cohort's order."""
@@ -106,6 +108,8 @@ class Worklist:
 
     def write_table(self) -> None:
         """Bring the table up to date, unless a batch is running, which does so when it ends."""
+        from .batch_folder import BusyError, claimed  # Its lock is a package that Slicer lacks until a batch is run.
+
         with suppress(BusyError), claimed(self.folder) as drafts:
             write_outcomes(self.outcomes(), self.roster.n_modes, self.folder / TABLE, drafts)
 

@@ -12,8 +12,8 @@ from scipy.stats import skew
 
 from ShapePriorLib.io.prior_file import load_prior
 from ShapePriorLib.io.volumes import read_volume, write_volume
-from ShapePriorScene import following
 from ShapePriorLib.prior import Code
+from ShapePriorScene import following
 from ShapePriorSelfTest.user import answering, overlapping_controls, pause, pick, press, wait_until, window_of
 
 from .researcher import Researcher, click_cell, type_into, write_cases

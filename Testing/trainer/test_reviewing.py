@@ -1,7 +1,10 @@
 """A batch's cases in the ShapePrior module's session, and its segments as cases for a prior, in a real MRML scene."""
 
 import csv
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,3 +91,13 @@ def test_a_folder_without_landmarks_is_searched_on_both_sides_and_text_stays_tex
         analysis_arguments(str(tmp_path), str(tmp_path / "a"), "--seed", ["-x", "y"], [])
     )
     assert (parsed.by, parsed.covariates) == ("--seed", ["-x", "y"])
+
+
+def test_a_study_and_an_analysis_are_listed_with_only_what_slicer_bundles():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["sklearn", "joblib", "threadpoolctl", "tqdm", "filelock"]))
+from ShapePriorLib.evaluation import batch_cohort, worklist
+from ShapePriorLib.evaluation.analysis import record, sources
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2]).returncode == 0
