@@ -50,6 +50,8 @@ class Panel:
         self._had_review = False
 
     def enter(self) -> None:
+        if self.cohort.dock is not None:
+            self.cohort.dock.widget.hide()  # Its keys would decide on a case that is no longer in view.
         self.refresh()
 
     def exit(self) -> None:

@@ -34,13 +34,14 @@ class WorklistDock:
         self._deaf_until = 0.0
         self.table = table([_("Case"), _("Quality"), _("State")], 6)
         self.table.maximumHeight = 100_000
+        self.table.horizontalHeader().setDefaultSectionSize(60)
         self.table.horizontalHeaderItem(1).setToolTip(_("The Dice that the fit expects of itself."))
         self.table.connect("cellClicked(int,int)", lambda at, column: self._attempt(self._open, self.entries[at].case))
         self.accept = button(
-            _("Accept"), _("Keep the outline as it is now, and go on."), self._press(self._accept), ["G"]
+            _("Accept (G)"), _("Keep the outline as it is now, and go on."), self._press(self._accept), ["G"]
         )
-        self.reject = button(_("Reject"), _("Leave the case out, and go on."), self._press(self._reject), ["X"])
-        self.later = button(_("Later"), _("Go on without deciding."), self._press(self._go_on), ["L"])
+        self.reject = button(_("Reject (X)"), _("Leave the case out, and go on."), self._press(self._reject), ["X"])
+        self.later = button(_("Later (L)"), _("Go on without deciding."), self._press(self._go_on), ["L"])
         self.notice, page = Notice(), qt.QWidget()
         layout = qt.QVBoxLayout(page)
         layout.addLayout(row(self.accept, self.reject, self.later))
@@ -59,7 +60,10 @@ class WorklistDock:
     def begin(self) -> None:
         require(not missing_requirements("batch"), _("Reviewing needs the packages that Run installs. Press it once."))
         self.widget.show()
-        self._attempt(self._go_on, True)
+        if self.reviewing and self.reviewing.is_open and self.reviewing.has_changes:
+            self._attempt(self._show)
+        else:
+            self._attempt(self._go_on, True)
 
     def close(self) -> None:
         if self.reviewing and not self.reviewing.has_changes:
@@ -70,7 +74,7 @@ class WorklistDock:
     def refresh(self) -> None:
         self.entries = self.worklist.entries()
         self.states = [_state(one) for one in self.entries]
-        qualities = ("–" if (value := one.facts.get("quality")) is None else f"{value:.2f}" for one in self.entries)
+        qualities = ("–" if (value := one.facts.get("quality")) is None else f"{value:.3f}" for one in self.entries)
         rows = [[one.case.name, *texts] for one, *texts in zip(self.entries, qualities, self.states, strict=True)]
         if rows != self._rows:
             self._rows = rows
@@ -136,7 +140,13 @@ class WorklistDock:
             reviewing.close()
             reviewing.case = case
             raise
-        step = panel.session.step
+        self._show()
+
+    def _show(self) -> None:
+        slicer.util.selectModule("ShapePrior")
+        reviewing, panel = self.reviewing, slicer.util.getModuleWidget("ShapePrior").panel
+        assert reviewing and reviewing.case
+        step, case = panel.session.step, reviewing.case
         extent = step.fit.mesh.points if step.fit else None
         show_scan(reviewing.image, reviewing.mask, extent, window_around(step.scan.volume, extent))
         panel.update()

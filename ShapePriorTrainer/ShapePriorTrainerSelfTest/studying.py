@@ -87,7 +87,7 @@ class Studying(unittest.TestCase):
         worst, fit = dock.case.name, session.step.fit
         assert float(before[worst]["quality"]) == min(float(row["quality"]) for row in before.values())
         vertex = fit.mesh.points[:, 1].argmin()
-        wanted = fit.mesh.points[vertex] + [0, -2.5, 0]
+        wanted = fit.mesh.points[vertex] + [0, -2, 0]
         type_key(qt.Qt.Key_C)
         self.clinician.click_at(wanted)
         assert len(session.step.fit.corrections) == 1
@@ -127,10 +127,14 @@ class Studying(unittest.TestCase):
         assert np.ptp(middle - last, axis=0).max() < 1e-2
         self.seen("study-means")
         plot = groups.plot
-        click(plot.view.viewport(), plot.view.mapFromScene(plot.points[-1].rect().center()))
+        where = plot.view.mapFromScene(plot.points[-1].rect().center())
+        qt.QCursor.setPos(plot.view.viewport().mapToGlobal(where))  # A graphics scene goes by the place on the screen.
+        pause(0.2)
+        click(plot.view.viewport(), where)
         pause()
         shown = slicer.app.layoutManager().sliceWidget("Red").sliceLogic().GetBackgroundLayer().GetVolumeNode()
         assert shown.GetName() == analysis.members[-1].name
+        self.seen("study-case")
         assert (self.folder / "brains results analysis" / "report.html").is_file()
 
     def test_an_accepted_segment_is_added_to_a_prior_and_taken_back(self) -> None:

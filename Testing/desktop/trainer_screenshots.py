@@ -94,7 +94,7 @@ def inspection():
 def study():
     begin()
     with patch.object(Studying, "seen", lambda self, name: shoot(name)):
-        run_all(cases=[Studying])
+        run_all("group_map", cases=[Studying])
 
 
 def main():
