@@ -22,12 +22,16 @@ ERROR, SUPPORT, HIDDEN, FOREIGN = range(-4, 0)
 
 @dataclass(frozen=True, eq=False)
 class Specialisation:
-    """What ties a network to one organ and one kind of scan: see `Layout` and `FeatureExtractor`."""
+    """What ties a network to one organ and one kind of scan: see `Layout` and `FeatureExtractor`.
+
+    `tissue` is the range of Hounsfield units that the organ's inside may have.
+    """
 
     regions: Array
     spacings_mm: Array
     window: tuple[float, float] | None
     bounded: bool | None = None
+    tissue: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         check_array("spacings_mm", self.spacings_mm, (N_LEVELS,))

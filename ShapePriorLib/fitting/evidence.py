@@ -29,7 +29,7 @@ def evidence_for(start: Start, volume: Volume, general: bool) -> LearnedEvidence
     The general one also takes over if the prior is for CT and the scan is not in Hounsfield units.
     """
     known = _latest.get(start)
-    if known is None or known[0] is not volume or known[1] != general:
+    if known is None or known[0] is not volume or general not in (known[1], known[2].extractor.unit_mm is None):
         known = volume, general, _evidence(start, volume, boundary_of(start.prior, general))
         _latest.clear()
         _latest[start] = known

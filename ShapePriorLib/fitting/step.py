@@ -15,6 +15,7 @@ from .deformation import Deformed, ShapeTerm, deform
 from .evidence import boundary_of, evidence_for
 from .findings import Findings
 from .fit import Fit
+from .regions import unlike_tissue
 
 N_STEPS = 6
 # The log odds at which a prior's own network hands the scan to the general one.
@@ -48,6 +49,9 @@ def advance(
     findings = _findings(mesh, votes, state, general)
     if fit.given_mask is not None:
         findings = replace(findings, guessed=np.maximum(findings.guessed, fit.given_mask.damaged))
+    elif evidence is None and fit.volume is not None:
+        unlike = unlike_tissue(start, state.surface, evidence_for(start, fit.volume, general).grids[1])
+        findings = replace(findings, guessed=np.maximum(findings.guessed, unlike))
     return replace(fit, surface=state.surface, shape=state.shape, findings=findings, step=fit.step + 1)
 
 

@@ -67,7 +67,7 @@ def judge(
         modality = f" in {protocol.modality}" if protocol.modality and not (findings and findings.general) else ""
         reasons.append(f"The image under the outline does not look like the {protocol.name}{modality}.")
     elif regions:
-        cause = "The mask has what no such organ has" if repairs else "The image does not show the organ's edge"
+        cause = "The mask has what no such organ has" if repairs else "The image does not show the organ everywhere"
         sentence = f"{cause}, so the outline is the shape model's guess for {' and '.join(map(str, regions[:3]))}."
         (reasons if guessed > (_MOST_REPAIRED if repairs else limits.guessed) else notes).append(sentence)
     if support is not None and error > limits.error and not reasons and not repairs:

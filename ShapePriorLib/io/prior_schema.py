@@ -97,7 +97,9 @@ BOUNDARY = Record(
     network=Record(
         Network, first=Array, self_weights=Array, neighbour_weights=Array, bias=Array, last=Array, last_bias=Array
     ),
-    organ=OrNull(Record(Specialisation, regions=Array, spacings_mm=Array, window=Window, bounded=bool | None)),
+    organ=OrNull(
+        Record(Specialisation, regions=Array, spacings_mm=Array, window=Window, bounded=bool | None, tissue=Window)
+    ),
     calibration=Record(
         Calibration, weights=WEIGHTS, limits=Record(Limits, support=float, guessed=float, error=float), band_scale=float
     ),

@@ -29,6 +29,8 @@ from .correspondence.resolution import detail_mm
 _BATCH, _RATE = 4, 0.006
 # Weight decay and dropout for a cohort of up to `_FEW_IMAGES`. A larger one needs less.
 _DECAY, _DROPOUT, _FEW_IMAGES = 0.03, 0.1, 20
+# An enhanced organ less this is still above fluid.
+_TISSUE_MARGIN_HU = 65.0
 _RESIDENT_BYTES = 500e6
 
 
@@ -63,7 +65,16 @@ def learn_boundary(
 
     schedule = Schedule(n_updates, _BATCH, _RATE, regularisation * _DECAY)
     descend(network, lambda rng: partial(episode, next(examples), rng), schedule, rng, progress)
-    return BoundaryModel(network, Specialisation(layout.regions, spacings_mm, window))
+    tissue = tissue_range([example_of(*pair, extractor=extractor) for pair in imaged[:12]]) if window else None
+    return BoundaryModel(network, Specialisation(layout.regions, spacings_mm, window, tissue=tissue))
+
+
+def tissue_range(examples: list[Example]) -> tuple[float, float]:
+    """Around the organs' median Hounsfield units: down to where contrast agent washes out, and twice as far up."""
+    levels = [np.median(one.scan[one.depth.array < 0]) for one in examples if one.scan is not None]
+    medians = np.interp(levels, (0, 255), examples[0].span)
+    middle, margin = float(np.median(medians)), max(_TISSUE_MARGIN_HU, 3 * float(medians.std()))
+    return middle - margin, middle + 2 * margin
 
 
 def untuned_network(dimension: int, regions: Array) -> Network:
