@@ -11,7 +11,7 @@ from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 from vtkmodules.vtkRenderingCore import vtkActor2D, vtkPolyDataMapper2D
 
 from ShapePriorLib.geometry.arrays import Array, apply_affine, unit
-from ShapePriorScene.nodes import POINT_LISTS
+from ShapePriorScene.nodes import STROKE_KINDS
 from ShapePriorScene.session import Session
 
 # Above Slicer's own handlers, as Segment Editor's effects are.
@@ -29,7 +29,7 @@ class Gesture:
 
 
 class Mouse:
-    """Reports each move with the button down, and the release. Points that are already there can still be dragged."""
+    """Reports each move with the button down, and the release. Earlier corrections can still be dragged."""
 
     def __init__(self, session: Session, on_move: Callable[[Gesture], None], on_end: Callable[[Gesture], None]) -> None:
         self.colour: tuple[float, ...] | None = None
@@ -99,7 +99,7 @@ class Mouse:
         return Gesture(apply_affine(xy_to_ras, np.column_stack([pixels, np.zeros(len(pixels))])), normal)
 
     def _is_over_a_point(self) -> bool:
-        displays = [node.GetDisplayNode() for role in POINT_LISTS if (node := self._session.nodes.find(role))]
+        displays = [node.GetDisplayNode() for role in STROKE_KINDS if (node := self._session.nodes.find(role))]
         return any(one and one.GetActiveComponentType() == one.ComponentControlPoint for one in displays)
 
     def _draw_trail(self) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 import qt
 import slicer
+from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
 
 from ShapePriorLib.geometry.arrays import Array, apply_affine, length
 from ShapePriorLib.geometry.nearest import signed_distances
@@ -79,9 +80,17 @@ class Tools(DemoCase):
         self.user.place(self.left)
         fit, edge, seen = self.session.step.fit, self.lateral_edge(-3), []
         press(self.panel.correcting.tools["drag"])
-        points = self.session.nodes.find(OUTLINE).GetPolyData().GetPoints()
-        points.AddObserver("ModifiedEvent", lambda *_: seen.append((self.outline()[:, 0].sum(), self.session.step.fit)))
+        view = slicer.app.layoutManager().sliceWidget("Red").sliceView()
+
+        def look(*_: object) -> None:
+            view.forceRender()
+            pixels = vtkUnsignedCharArray()
+            view.renderWindow().GetPixelData(0, 0, view.width - 1, view.height - 1, 1, pixels, 0)
+            seen.append((bytes(memoryview(pixels)), self.session.step.fit))
+
+        self.session.nodes.find(OUTLINE).GetPolyData().GetPoints().GetData().AddObserver("ModifiedEvent", look)
         self.user.drag(edge, edge + 4 * LATERAL)
+        self.assertEqual(len(self.session.step.points.corrections), 1)
         self.assertGreaterEqual(len(set(seen)), 4)
         self.assertEqual({one for _, one in seen}, {fit})
         self.assertLess(abs(self.heights(edge + 4 * LATERAL)[0]), 0.6)
