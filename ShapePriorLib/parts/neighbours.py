@@ -6,14 +6,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..fitting.constraints import Constraints
-from ..geometry.arrays import Array, dot, radius
+from ..geometry.arrays import Array, dot, radius, unit
 from ..geometry.mesh import Mesh
 from .fit import GroupFit
 
 # An expected vertex errs by this many times the joint model's residual.
-_SPREAD = 2.0
+_SPREAD = 3.0
 # Where landmarks say where the piece is, the joint model has less to add.
 _PLACED_SPREAD = 2.0
+# A limit's variance as a share of the vote's that it holds back: a neighbour's, and a corrected neighbour's.
+_LIMIT, _HARD_LIMIT = 1 / 8, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +66,14 @@ class Neighbours:
         normals = self.normals[nearest]
         depths = dot(self.points[nearest] - voted, normals)
         # Two parts meet face to face. A point that is deep behind the nearest vertex is inside, not beside it.
-        facing = self.sign * dot(mesh.normals, normals) < -0.3
-        rows = np.flatnonzero((depths > np.maximum(0.5 * (gaps - mesh.edge_mm), 0)) & facing)
+        inward = -self.sign * unit(mesh.topology.smooth(mesh.normals, 2))
+        facing = dot(inward, normals)
+        rows = np.flatnonzero((depths > np.maximum(0.5 * (gaps - mesh.edge_mm), 0)) & (facing > 0.3))
         theirs = self.errors_mm[nearest[rows]] ** 2
         shares = variances[rows] / (variances[rows] + theirs)
-        limits = voted[rows] + (shares * depths[rows])[:, None] * normals[rows]
+        # A vertex backs away along its own normal. Along the neighbour's, it would slide off a bump's flanks.
+        limits = voted[rows] + (shares * depths[rows] / facing[rows])[:, None] * inward[rows]
         places = Constraints.at_vertices(voted, variances).places[rows]
-        return result + Constraints(places, limits, variances[rows] / 8, theirs > 0)
+        return result + Constraints(
+            places, limits, variances[rows] * np.where(theirs > 0, _LIMIT, _HARD_LIMIT), theirs > 0
+        )

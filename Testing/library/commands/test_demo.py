@@ -15,7 +15,8 @@ from ShapePriorLib.io.prior_file import shipped_priors
 
 def test_the_demo_finds_each_hippocampus_on_its_own_side(shapeprior):
     result = shapeprior("demo", "-o", "out")
-    assert result.status == 0 and result.out.count("Verdict:   supported") == 2
+    assert result.status == 0 and result.out.count("Verdict:   supported") == 3
+    assert "14 of 14 parts" in result.out and len(np.unique(sp.read_volume("out/subcortical.seg.nrrd").array)) == 15
     scan = sp.read_volume("out/t1.nii.gz")
     for side, sign in (("left", -1), ("right", 1)):
         mask = sp.read_volume(f"out/{side}-hippocampus.nii.gz")
