@@ -125,7 +125,6 @@ class Studying(unittest.TestCase):
         groups.slider.value = 100
         middle, last = (slicer.util.arrayFromModelPoints(model) for model in gallery.models[1:])
         assert np.ptp(middle - last, axis=0).max() < 1e-2
-        self.seen("study-means")
         plot = groups.plot
         where = plot.view.mapFromScene(plot.points[-1].rect().center())
         qt.QCursor.setPos(plot.view.viewport().mapToGlobal(where))  # A graphics scene goes by the place on the screen.
@@ -134,7 +133,6 @@ class Studying(unittest.TestCase):
         pause()
         shown = slicer.app.layoutManager().sliceWidget("Red").sliceLogic().GetBackgroundLayer().GetVolumeNode()
         assert shown.GetName() == analysis.members[-1].name
-        self.seen("study-case")
         assert (self.folder / "brains results analysis" / "report.html").is_file()
 
     def test_an_accepted_segment_is_added_to_a_prior_and_taken_back(self) -> None:
@@ -149,7 +147,6 @@ class Studying(unittest.TestCase):
         wait_until(lambda: user.session.step.source == str(path), 10)
         (dice,), n_cases = user.session.step.prior.growth.predictions, load_prior("hippocampus").card.n_cases
         assert dice > 0.85 and f"{dice:.2f}" in section.history.text and load_prior(path).card.n_cases == n_cases + 1
-        self.seen("study-add")
         press(section.add_case)
         assert "already" in section.error.label.text
         press(section.take_back)
