@@ -27,10 +27,9 @@ def _controls() -> list[tuple[Any, Any]]:
     controls = []
     for module in (numpy_lapack, scipy_blas):
         # A module's handle also finds the symbols of what it links to, except on Windows.
-        path = Path(module.__file__)
-        for library in map(
-            ctypes.CDLL, map(str, [path, *path.parents[2].glob(f"{path.parts[-3]}.libs/*openblas*.dll")])
-        ):
+        path = Path(str(module.__file__))
+        bundled = path.parents[2].glob(f"{path.parts[-3]}.libs/*openblas*.dll")
+        for library in (ctypes.CDLL(str(file)) for file in (path, *bundled)):
             for prefix, suffix in product(("scipy_", ""), ("64_", "")):
                 names = [f"{prefix}openblas_{verb}_num_threads{suffix}" for verb in ("get", "set")]
                 if hasattr(library, names[0]):

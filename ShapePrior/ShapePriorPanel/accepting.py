@@ -21,6 +21,13 @@ from .widgets import ERROR, GOOD, PLAIN, WARNING, Notice, agrees, ask, button, p
 from .wording import side_name
 
 
+class _SingleClicks(qt.QObject):
+    """Drops the second half of a double click, which Qt knows by when it was made and not by when it is handled."""
+
+    def eventFilter(self, watched: qt.QObject, event: qt.QEvent) -> bool:
+        return bool(event.type() == qt.QEvent.MouseButtonDblClick)
+
+
 class AcceptingBar(Section):
     """Its buttons are the lowest row and all else grows upward, so none slides under the pointer.
 
@@ -42,6 +49,8 @@ class AcceptingBar(Section):
         self.accept = button(
             _("Accept"), _("Make the outline a segment, and go on to the next organ."), self._press, ["Ctrl+Return"]
         )
+        self._single_clicks = _SingleClicks(self.accept)
+        self.accept.installEventFilter(self._single_clicks)
         self.size.minimumHeight = self.cancel.sizeHint.height()
         self.layout.addWidget(self.error.label)
         self.layout.addWidget(self.verdict.label)
@@ -100,7 +109,7 @@ class AcceptingBar(Section):
         return ". ".join(parts)
 
     def _press(self) -> None:
-        # The second half of a double click would accept the next outline unseen.
+        # A second press, of the key too, would accept the next outline unseen.
         if time.monotonic() >= self._deaf_until:
             self.attempt(self._accept)
         self._deaf_until = time.monotonic() + slicer.app.doubleClickInterval / 1000
