@@ -52,6 +52,8 @@ class WorklistDock:
         self.widget.setWidget(page)
         slicer.util.mainWindow().addDockWidget(qt.Qt.RightDockWidgetArea, self.widget)
         self.widget.hide()
+        for shortcut in page.findChildren("QShortcut"):
+            shortcut.autoRepeat = False
 
     @property
     def case(self) -> Case | None:
@@ -87,11 +89,12 @@ class WorklistDock:
         self.accept.enabled = self.reject.enabled = self.case is not None
 
     def _press(self, action: Callable[[], None]) -> Callable[[], None]:
-        """The second half of a double click, or a key that is held down, would decide on the next case unseen."""
+        """A second press before the views have drawn the next case would decide on it unseen."""
 
         def press() -> None:
             if time.monotonic() >= self._deaf_until:
                 self._attempt(action)
+                slicer.util.forceRenderAllViews()
             self._deaf_until = time.monotonic() + max(slicer.app.doubleClickInterval / 1000, 0.6)
 
         return press

@@ -96,10 +96,10 @@ class Studying(unittest.TestCase):
         assert "not accepted" in questions[0] and dock.case.name == worst
         self.seen("study-worklist")
         mask = session.step.fit.mask().array
-        self.decide(qt.Qt.Key_G)
+        press(dock.accept, wait=False)
         second = dock.case.name
-        type_key(qt.Qt.Key_G)
-        assert dock.case.name == second != worst, "A key that is held down decided on a case unseen."
+        press(dock.accept, wait=False)
+        assert dock.case.name == second != worst, "A double click decided on a case unseen."
         self.decide(qt.Qt.Key_G)
         third = dock.case.name
         self.decide(qt.Qt.Key_X)
