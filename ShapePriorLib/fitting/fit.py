@@ -119,7 +119,7 @@ class Fit:
     @cached_property
     def uncertainty_mm(self) -> Array:
         """For each vertex, the half-width of the band that should hold the true surface nine times in ten."""
-        return band_mm(self.start, self.surface, self.findings, self.calibration.band_scale, self.pins)
+        return band_mm(self.start, self.surface, self.findings, self.calibration.band_scale, self.pins, self.volume)
 
     @property
     def guessed(self) -> Array:

@@ -5,6 +5,7 @@ from scipy.spatial import KDTree
 
 from ..geometry.arrays import Array, length, radius
 from ..geometry.mesh import Mesh
+from ..geometry.volume import Volume
 from ..shape.residuals import landmark_band_mm
 from .findings import Findings
 from .start import Start
@@ -13,7 +14,7 @@ from .start import Start
 LAPLACE_90 = np.log(10)
 
 
-def band_mm(start: Start, surface: Mesh, findings: Findings | None, scale: float, pins: Array) -> Array:
+def band_mm(start: Start, surface: Mesh, findings: Findings | None, scale: float, pins: Array, volume: Volume | None) -> Array:
     """The half-width of the 90% band at each vertex. A correction closes it only where it was placed."""
     if findings is None:
         band = (
@@ -21,6 +22,11 @@ def band_mm(start: Start, surface: Mesh, findings: Findings | None, scale: float
         )
     else:
         band = scale * LAPLACE_90 * surface.topology.smooth(findings.errors_mm, 1)
+        if findings.general and volume is not None:
+            # An organ may end anywhere within a thick slice. A prior's own band is calibrated on such slices already.
+            edges = start.frame.axes @ volume.ijk_to_ras[:3, volume.axes]
+            thickness_mm = np.abs(surface.normals @ edges).max(axis=1) - volume.spacing_mm[volume.axes].min()
+            band = np.hypot(band, 0.9 * thickness_mm.clip(0) / 2)
     return band * (1 - 0.9 * _nearness(surface, pins, 0.5 * surface.edge_mm))
 
 
