@@ -14,7 +14,9 @@ from .start import Start
 LAPLACE_90 = np.log(10)
 
 
-def band_mm(start: Start, surface: Mesh, findings: Findings | None, scale: float, pins: Array, volume: Volume | None) -> Array:
+def band_mm(
+    start: Start, surface: Mesh, findings: Findings | None, scale: float, pins: Array, volume: Volume | None
+) -> Array:
     """The half-width of the 90% band at each vertex. A correction closes it only where it was placed."""
     if findings is None:
         band = (

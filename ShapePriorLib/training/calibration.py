@@ -76,11 +76,10 @@ def calibrate(observations: Sequence[Observation]) -> Calibration:
         [(one.support, one.guessed, one.error, one.shortfall) for one in observations]
     ).T
     losses = np.sum([one.losses for one in observations if one.losses is not None], axis=0)
-    chosen = {"bias": float(np.clip(np.median(shortfall) * len(error) / (len(error) + 5), -0.7, 0.7))}
-    for index in np.argsort(-losses[1:]):
-        if losses[1 + index] < (1 - _LEAST_GAIN) * losses[0]:
-            name, factor = _CHOICES[index]
-            chosen[name] = factor * getattr(Weights(), name)
+    factors = dict(_CHOICES[at] for at in np.argsort(-losses[1:]) if losses[1 + at] < (1 - _LEAST_GAIN) * losses[0])
+    # Each choice was tried alone, and several may mend the same fault, so together they go only part of the way.
+    chosen = {name: getattr(Weights(), name) * factor ** len(factors) ** -0.5 for name, factor in factors.items()}
+    chosen["bias"] = float(np.clip(np.median(shortfall) * len(error) / (len(error) + 5), -0.7, 0.7))
     limits = Limits(
         support=float(np.clip(np.quantile(support, 0.02) - 1, 0, 1.5)),
         guessed=float(np.clip(1.2 * np.quantile(guessed, 0.97), 0.06, 0.25)),
