@@ -116,8 +116,8 @@ class Studying(unittest.TestCase):
         self.finish(groups)
         analysis, gallery = groups.analysis, panel.bench.gallery
         assert list(analysis.left_out) == [third] and analysis.significant.any()
-        peak = np.abs(analysis.t).argmax()
-        assert analysis.difference_mm[peak] < 0
+        peak = np.abs(analysis.difference_mm).argmax()
+        assert analysis.difference_mm[peak] < -1 and analysis.significant[peak]
         assert length(analysis.case_mesh(0).points[peak] - head_of(analysis.members[0].side)) < 15
         shown = slicer.util.arrayFromModelPointData(gallery.models[0], "Difference (mm)")
         assert np.allclose(shown, analysis.difference_mm, atol=1e-5)
