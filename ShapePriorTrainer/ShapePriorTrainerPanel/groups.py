@@ -75,6 +75,10 @@ class GroupsSection(BenchSection):
         )
         say(self.remarks, " ".join([*left_out, *analysis.remarks]) if analysis else "")
 
+    def close(self) -> None:
+        self.background.process.close()
+        self.plot.scene.blockSignals(True)  # It reports its selection once more as it is destroyed.
+
     def _take(self, bench: Bench) -> None:
         chosen, self._space = self.by.currentText, ""
         self.by.clear()

@@ -60,7 +60,7 @@ class Panel:
 
     def close(self) -> None:
         self.running.background.process.close()
-        self.groups.background.process.close()
+        self.groups.close()
         self.cohort.close()
         self.model.stop()
         self.fit.stop()

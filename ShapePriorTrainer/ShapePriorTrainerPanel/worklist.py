@@ -68,6 +68,8 @@ class WorklistDock:
             self._attempt(self._go_on, True)
 
     def close(self) -> None:
+        if not (slicer.util.mainWindow() and self.widget):
+            return  # Slicer is closing.
         if self.reviewing and not self.reviewing.has_changes:
             self.reviewing.close()
         slicer.util.mainWindow().removeDockWidget(self.widget)
