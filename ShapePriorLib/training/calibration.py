@@ -82,7 +82,7 @@ def calibrate(observations: Sequence[Observation]) -> Calibration:
     chosen["bias"] = float(np.clip(np.median(shortfall) * len(error) / (len(error) + 5), -0.7, 0.7))
     limits = Limits(
         support=float(np.clip(np.quantile(support, 0.02) - 1, 0, 1.5)),
-        guessed=float(np.clip(1.2 * np.quantile(guessed, 0.97), 0.06, 0.25)),
+        guessed=float(np.clip(1.2 * np.quantile(guessed, 0.97), 0.1, 0.25)),
         error=float(max(1.3 * np.quantile(error, 0.97), 1.7 * np.median(error))),
     )
     band_scale = np.quantile(np.concatenate([one.band_ratios for one in observations]), 0.9)
