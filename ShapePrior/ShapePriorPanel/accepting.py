@@ -10,6 +10,8 @@ from slicer.i18n import tr as _
 from ShapePriorLib.prior import SIDES
 from ShapePriorScene import actions, results, starting
 from ShapePriorScene.accepted import Accepted
+from ShapePriorScene.group_results import flagged_parts
+from ShapePriorScene.group_step import GroupStep
 from ShapePriorScene.originals import original_of
 from ShapePriorScene.segments import own_name
 from ShapePriorScene.session import Session
@@ -18,7 +20,7 @@ from .accepted import AcceptedSection
 from .section import Section
 from .starting import name_organ
 from .widgets import ERROR, GOOD, PLAIN, WARNING, Notice, agrees, ask, button, plain_label, row
-from .wording import side_name
+from .wording import listed, side_name
 
 
 class _SingleClicks(qt.QObject):
@@ -64,7 +66,7 @@ class AcceptingBar(Section):
         self.bar.maximum = 0 if running and session.progress is None else 100
         self.bar.value = round(100 * (session.progress or 0))
         self.undo.enabled, self.redo.enabled = session.can_undo, session.can_redo
-        self.restart.enabled = bool(step.points.landmarks or step.points.skipped or step.points.strokes)
+        self.restart.enabled = bool(step.is_begun or step.points.skipped or step.points.strokes)
         self.accept.enabled = step.fit is not None and not session.busy
         self.verdict.show(*self._verdict())
         # An organ that the scan cuts off is measured by counting voxels: too slow for each move of the mouse.
@@ -79,7 +81,7 @@ class AcceptingBar(Section):
             return warning and _("Do not trust this segment. {reasons}").format(reasons=warning), ERROR
         if session.job is not None or session.dragging:
             return _("Fitting…"), PLAIN
-        verdict = step.fit.verdict
+        verdict = step.in_hand.verdict
         if verdict.reasons:
             return " ".join([_("Do not trust this outline."), *verdict.reasons, *verdict.notes]), ERROR
         if verdict.supported:
@@ -101,6 +103,9 @@ class AcceptingBar(Section):
             else own_name(results.replaced_segment(self.session)) or step.segment_name
         )
         parts = [_("{name}: {size}").format(name=name, size=results.size_of(step))]
+        if isinstance(step, GroupStep) and step.group:
+            counts = _("Accept takes all {parts} parts ({flagged} not supported)")
+            parts.append(counts.format(parts=len(step.group.parts), flagged=len(flagged_parts(step))))
         if results.replaced_segment(self.session):
             parts.append(_("Replaces its segment"))
         if step.other and step.other.fit:
@@ -120,6 +125,9 @@ class AcceptingBar(Section):
             return
         reasons, keep_edits = session.step.fit.verdict.reasons if session.step.fit else (), None
         question = _("Do not trust this outline. {reasons}\n\nAccept it as a segment marked “not supported”?")
+        if isinstance(session.step, GroupStep):
+            reasons = (listed(flagged),) if (flagged := flagged_parts(session.step)) else ()
+            question = _("Do not trust these parts: {reasons}.\n\nAccept all, with those marked “not supported”?")
         if reasons and not agrees(question.format(reasons=" ".join(reasons)), _("Accept anyway")):
             return
         if not (self._confirms_target() and self._has_name()):
@@ -141,7 +149,12 @@ class AcceptingBar(Section):
         if segment is None or results.replaced_segment(self.session):
             return True
         question = _("Replace what '{name}' holds with this outline?").format(name=segment.segment.GetName())
-        if original_of(segment.node, segment.segment_id).inside.any() and not agrees(question, _("Replace")):
+        replaces = not isinstance(self.session.step, GroupStep)
+        if (
+            replaces
+            and original_of(segment.node, segment.segment_id).inside.any()
+            and not agrees(question, _("Replace"))
+        ):
             return False
         starting.aim_at_segment(self.session, segment)
         return True

@@ -22,13 +22,14 @@ class AnatomyList:
         self._has_files = False
         labels = {"any": _("Any organ"), "any-2d": _("Any structure in a 2D image")}
         labels |= {"lung-left": _("Lung, left"), "lung-right": _("Lung, right")}
+        labels["subcortical"] = _("Subcortical: all deep structures")
         groups = {
             "": ("any", "any-2d"),
             _("Abdomen and pelvis"): ("liver", "prostate", "spleen"),
-            _("Brain"): _BRAIN,
+            _("Brain"): ("subcortical", *_BRAIN),
             _("Chest"): ("left-atrium", "left-ventricle", "lung-left", "lung-right"),
         }
-        shipped = shipped_priors()
+        shipped = shipped_priors(with_groups=True)
         groups[_("Other")] = tuple(name for name in shipped if not any(name in group for group in groups.values()))
         for title, group in groups.items():
             if (names := [name for name in group if name in shipped]) and title:

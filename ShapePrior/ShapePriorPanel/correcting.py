@@ -20,6 +20,7 @@ from ShapePriorScene.session import Session
 from ShapePriorScene.strokes import EDGE, INSIDE, OUTSIDE
 
 from .mouse import Gesture, Mouse
+from .parts import PartsSection
 from .section import Section
 from .views import Pointer
 from .widgets import PLAIN, WARNING, Notice, add_keys, button, row, two_column_list
@@ -58,10 +59,14 @@ class CorrectingSection(Section):
         self.regions.toolTip = _("Here the outline is the shape model's guess, and is drawn red. Click to go there.")
         self.regions.connect("itemClicked(QTreeWidgetItem*,int)", self._go_to_region)
         self.notice = Notice()
-        self.add(row(*self.tools.values()), row(self.look, self.uncertainty), self.regions, self.notice.label)
+        self.parts = PartsSection(session, on_change)
+        self.add(
+            row(*self.tools.values()), row(self.look, self.uncertainty), self.parts.box, self.regions, self.notice.label
+        )
 
     def refresh(self) -> None:
         super().refresh()
+        self.parts.refresh()
         session, step = self.session, self.session.step
         for tool, widget in self.tools.items():
             widget.checked = session.tool == tool

@@ -14,6 +14,7 @@ from ShapePriorLib.io.paths import safe_file_name
 from ShapePriorLib.io.prior_file import SUFFIX, load_prior, shipped_priors
 from ShapePriorScene import growing
 from ShapePriorScene.accepted import Accepted
+from ShapePriorScene.group_step import GroupStep
 from ShapePriorScene.session import Session
 
 from .accepted import AcceptedSection
@@ -52,10 +53,10 @@ class GrowingSection(Section):
     def refresh(self) -> None:
         super().refresh()
         step, idle = self.session.step, self.background.run is None
-        if self._waiting and not (step.points.landmarks or self.session.job):
+        if self._waiting and not (step.is_begun or self.session.job):
             qt.QTimer.singleShot(0, self._open_grown)
         growth = step.prior.growth if step.prior else None
-        self.add_case.visible = self._accepted.selected is not None
+        self.add_case.visible = self._accepted.selected is not None and not isinstance(step, GroupStep)
         self.add_case.enabled = idle and step.prior is not None
         self.take_back.visible = bool(growth and growth.earlier)
         self.take_back.enabled = idle and not self._waiting
@@ -114,7 +115,7 @@ class GrowingSection(Section):
 
     def _open_grown(self) -> None:
         step = self.session.step
-        if self._waiting and not (step.points.landmarks or self.session.job):
+        if self._waiting and not (step.is_begun or self.session.job):
             (began_with, path), self._waiting = self._waiting, None
             if step.source in (began_with, path):
                 self._use(path)

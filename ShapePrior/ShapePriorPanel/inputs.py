@@ -48,7 +48,7 @@ class InputsSection(Section):
         problem, step = self.attempt(actions.choose_prior, source, must_resume), self.session.step
         if not problem and step.prior:
             show_in_ct_window(step)
-            if step.source not in shipped_priors():
+            if step.source not in shipped_priors(with_groups=True):
                 remember_prior(step.source, step.prior.protocol.name)
         return problem
 
@@ -65,7 +65,7 @@ class InputsSection(Section):
         if step.prior:
             self._anatomies.add_file(step.source, step.prior.protocol.name)
         self._anatomies.select(step.source if step.prior else None)
-        self.card.text = card_line(step.prior) if step.prior else ""
+        self.card.text = card_line(step.whole_prior) if step.whole_prior else ""
         self.card.visible = step.prior is not None
         self.volume.enabled = waiting is None and not self.volume_is_given
         self.demo.enabled = not self.volume_is_given
@@ -93,7 +93,7 @@ class InputsSection(Section):
 
     def _choose_volume(self, node: Node | None) -> None:
         if node is not None:
-            views.show_volume(node, fit=not self.session.step.points.landmarks)
+            views.show_volume(node, fit=not self.session.step.is_begun)
         self.use_volume(node)
 
     def _browse(self) -> None:

@@ -7,6 +7,7 @@ from slicer.i18n import tr as _
 
 from ShapePriorLib.prior import SIDES
 from ShapePriorScene import actions
+from ShapePriorScene.group_step import GroupStep
 from ShapePriorScene.guidance import expected_landmark, likely_side
 from ShapePriorScene.nodes import LANDMARKS
 from ShapePriorScene.points import is_placing, spoken
@@ -62,7 +63,7 @@ class LandmarksSection(Section):
         self.quick.refresh()
         session, step = self.session, self.session.step
         placing, upcoming = is_placing(session.nodes.find(LANDMARKS)), actions.next_landmark(session)
-        outliers = step.fit.outliers if step.fit else ()
+        outliers = step.outliers
         seen = step.names, tuple(step.points.landmarks), step.points.skipped, outliers
         if placing or seen != self._seen:
             self.current = upcoming or next(iter(outliers), None)
@@ -72,6 +73,12 @@ class LandmarksSection(Section):
         self.guide.show(
             step.prior, likely_side(step) if step.prior else None, None if _unsorted(step) else self.current
         )
+        # Parts that can be found need no landmarks, and their own list needs the room.
+        unasked = (
+            isinstance(step, GroupStep) and step.group_prior.joint.detector and not (placing or step.points.landmarks)
+        )
+        for widget in self.instruction, self.list, self.guide.label:
+            widget.visible = not unasked
         ready = bool(step.scan and step.prior)
         self.place.checked = placing
         self.place.enabled = ready and upcoming is not None
@@ -92,7 +99,7 @@ class LandmarksSection(Section):
                 for _name in step.names:
                     qt.QTreeWidgetItem(self.list)
             for index, name in enumerate(step.names):
-                item, wrong = self.list.topLevelItem(index), bool(step.fit and name in step.fit.outliers)
+                item, wrong = self.list.topLevelItem(index), name in step.outliers
                 state = "✓" if name in step.points.landmarks else _("skipped") if name in step.points.skipped else ""
                 item.setText(0, _("Point {n}").format(n=index + 1) if _unsorted(step) else spoken(name))
                 item.setText(1, _("check") if wrong else state)
@@ -119,10 +126,8 @@ class LandmarksSection(Section):
         if step.fit is None:
             return step.problem
         lines = []
-        if step.fit.outliers:
-            lines.append(
-                _("Seems misplaced (red): {names}. Drag it or clear it.").format(names=listed(step.fit.outliers))
-            )
+        if step.outliers:
+            lines.append(_("Seems misplaced (red): {names}. Drag it or clear it.").format(names=listed(step.outliers)))
         if step.side_doubtful and step.scan and not step.scan.volume.has_orientation:
             lines.append(_("The scan's file does not say which way the patient lies. Choose Left or Right."))
         elif step.side_doubtful:

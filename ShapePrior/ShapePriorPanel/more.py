@@ -66,7 +66,7 @@ class MoreSection(Section):
         if not (session.busy or self.balance.sliderDown):
             with signals_blocked(self.balance):
                 self.balance.value = round(step.image_weight * self.balance.maximum)
-        self.details.text = card_details(step.prior) if step.prior else ""
+        self.details.text = card_details(step.whole_prior) if step.whole_prior else ""
 
     def _use(self, node: Node | None) -> None:
         if node is not None:

@@ -10,6 +10,7 @@ from ShapePriorLib.errors import SideInDoubt
 from ShapePriorLib.fitting.fit import Fit
 from ShapePriorScene.accepted import Accepted
 from ShapePriorScene.coordinates import Node, Scene
+from ShapePriorScene.group_step import GroupStep
 from ShapePriorScene.observers import Observers
 from ShapePriorScene.points import is_mouse_free
 from ShapePriorScene.session import Session
@@ -175,11 +176,11 @@ class Panel:
     def _point_out_next(self, step: Step) -> None:
         """Highlight the button that the usual flow presses next."""
         find, click, place = self.landmarks.quick.find, self.landmarks.quick.click, self.landmarks.place
-        due = place if place.enabled else self.accepting.accept
+        due = place if place.enabled and not (isinstance(step, GroupStep) and step.fit) else self.accepting.accept
         if step.scan is None:
             due = self.inputs.demo
-        elif step.prior and not (step.prior.is_general or step.points.landmarks or place.checked):
-            due = find if step.prior.detector else click
+        elif step.prior and not (step.prior.is_general or step.is_begun or place.checked):
+            due = find if step.prior.detector else place if isinstance(step, GroupStep) else click
         for widget in self.inputs.demo, find, click, place, self.accepting.accept:
             widget.setDefault(widget is due and widget.enabled)
 
@@ -194,7 +195,7 @@ class Panel:
             self._last_source = ""  # A file that has gone is reported once.
             self.inputs.open_prior(source)
         usable = background is not None and background.GetClassName() in VOLUME_TYPES
-        if newly_shown and usable and not (session.step.points.landmarks or self.inputs.volume_is_given):
+        if newly_shown and usable and not (session.step.is_begun or self.inputs.volume_is_given):
             self.inputs.use_volume(background)
         if untouched:
             session.forget_history()
@@ -203,12 +204,15 @@ class Panel:
         """Frame a new outline in 3D. Landmarks that came all at once were not clicked here, so show them too."""
         if step.scan is None or step.fit is None or self.session.dragging:
             return
+        if before.fit and not step.points.landmarks:
+            return
         all_new = not any(
             name in before.points.landmarks and (before.points.landmarks[name] == point).all()
             for name, point in step.points.landmarks.items()
         )
         if before.fit is None or all_new:
-            world = step.scan.to_node(step.fit.mesh.points, None)
+            whole = step.group if isinstance(step, GroupStep) and step.group else step.fit
+            world = step.scan.to_node(whole.mesh.points, None)
             if before.other is None or before.other.segment_id != step.segment_id:
                 other = [step.scan.to_node(step.other.fit.mesh.points, None)] if step.other and step.other.fit else []
                 views.frame_in_3d(np.vstack([world, *other]))

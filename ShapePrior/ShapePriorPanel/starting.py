@@ -8,6 +8,7 @@ from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.prior import SIDES
 from ShapePriorScene import actions, starting
 from ShapePriorScene.accepted import Accepted, all_segments
+from ShapePriorScene.group_step import GroupStep
 from ShapePriorScene.session import Session
 
 from . import views
@@ -52,7 +53,9 @@ class StartingSection(Section):
         session, step = self.session, self.session.step
         ready, general = bool(step.scan and step.prior) and not session.busy, bool(step.prior and step.prior.is_general)
         self.find.visible = step.prior is None or step.prior.detector is not None
-        self.click.visible, self.name.visible = not general, general
+        of_parts = isinstance(step, GroupStep)
+        self.click.visible = bool(step.prior and step.prior.detector) if of_parts else not general
+        self.name.visible = general
         self.find.enabled = self.click.enabled = self.name.enabled = self.repair.enabled = ready
         self.name.text = (
             _("Name: {name}…").format(name=step.naming.name.replace("&", "&&")) if step.naming else _("Name…")
@@ -81,8 +84,8 @@ class StartingSection(Section):
         self.segments.currentIndex = next(
             (segments.index(one) for one in (self._chosen, selected) if one in segments), len(segments) - 1
         )
-        self.repair.visible = bool(segments)
-        self.segments.visible = bool(segments) and self.segment is None
+        self.repair.visible = offered = bool(segments) and not isinstance(self.session.step, GroupStep)
+        self.segments.visible = offered and self.segment is None
 
     def _take(self) -> None:
         self.attempt(Session.take_tool, ONE_CLICK if self.click.checked else None)

@@ -16,28 +16,43 @@ from ShapePriorLib.fitting.size import Size
 from ShapePriorLib.geometry.arrays import Array, apply_affine
 
 from .coordinates import Node, Scene, ijk_to_local, map_points
+from .group_step import GroupStep
 from .patches import LABELMAP, Patch
 from .saved import SavedWork, to_dict
 from .scan import Scan
 from .step import Step
 
 _WORK, _VOLUME, _LANDMARKS = "ShapePrior.Work.", "ShapePrior.Volume.", "ShapePrior.Landmarks."
+_GROUP = "ShapePrior.Group."
 
 
-def keep_work(node: Node, step: Step, mask: Patch, name: str, landmarks: Node | None) -> None:
-    """Record how a segment was made. `mask` is the outline on the scan's grid, and `name` the one given to it."""
-    assert step.scan and step.fit
+def keep_work(node: Node, step: Step, mask: Patch, name: str, landmarks: Node | None, group_id: str = "") -> None:
+    """Record how a segment was made. `mask` is the outline on the scan's grid, and `name` the one given to it.
+
+    The work on several parts is kept once for them all, under `group_id`.
+    """
+    assert step.scan and step.fit and step.prior
+    shared = isinstance(step, GroupStep) and {"anatomy": step.prior.protocol.name, "part": step.part, "group": group_id}
     record = {
-        "work": to_dict(replace(step, other=None)),
+        "work": shared or to_dict(replace(step, other=None)),
         "name": name,
         "side": step.fit.side,
-        "warning": " ".join(step.fit.verdict.reasons),
-        "partial": bool(step.fit.size().partial),
+        "warning": " ".join(step.in_hand.verdict.reasons),
+        "partial": bool(step.in_hand.size().partial),
         "scan_shape": step.scan.volume.array.shape,
         "mask": mask.to_dict(),
     }
     node.SetAttribute(_WORK + step.segment_id, json.dumps(record))
     node.SetNodeReferenceID(_VOLUME + step.segment_id, step.scan.node.GetID())
+    _keep_landmarks(node, step, landmarks)
+
+
+def keep_group_work(node: Node, step: GroupStep, landmarks: Node | None) -> None:
+    node.SetAttribute(_GROUP + step.segment_id, json.dumps(to_dict(replace(step, other=None))))
+    _keep_landmarks(node, step, landmarks)
+
+
+def _keep_landmarks(node: Node, step: Step, landmarks: Node | None) -> None:
     if (earlier := node.GetNodeReference(_LANDMARKS + step.segment_id)) is not None:
         node.GetScene().RemoveNode(earlier)
     node.SetNodeReferenceID(_LANDMARKS + step.segment_id, landmarks.GetID() if landmarks else None)
@@ -72,6 +87,11 @@ class Accepted:
     @property
     def anatomy(self) -> str:
         return str(self._record.get("work", {}).get("anatomy", ""))
+
+    @property
+    def part(self) -> str:
+        """Its name in a prior of several parts, if it came from one."""
+        return str(self._record.get("work", {}).get("part", ""))
 
     @property
     def side(self) -> str | None:
@@ -118,7 +138,8 @@ class Accepted:
         return bool(((corners.min(axis=0) <= point) & (point <= corners.max(axis=0))).all())
 
     def work(self, scan: Scan) -> SavedWork:
-        saved = SavedWork.from_text(json.dumps(self._record.get("work")))
+        work = self._record.get("work", {})
+        saved = SavedWork.from_text(self.node.GetAttribute(f"{_GROUP}{work.get('group')}") or json.dumps(work))
         return replace(saved, frame_to_local=self._moved(scan) @ saved.frame_to_local)
 
     def edits(self, scan: Scan) -> tuple[Patch, Patch] | None:

@@ -10,12 +10,14 @@ from ShapePriorLib.fitting.checks import check_volume
 from ShapePriorLib.fitting.initialise import initialise
 from ShapePriorLib.fitting.naming import match_landmarks
 from ShapePriorLib.geometry.volume import Volume
-from ShapePriorLib.io.prior_file import load_prior, shipped_priors
+from ShapePriorLib.io.group_file import load_prior
+from ShapePriorLib.io.prior_file import shipped_priors
 from ShapePriorLib.prior import Prior
 
 from . import jobs
 from . import points as point_lists
 from .coordinates import Node
+from .group_step import GroupStep, with_prior
 from .nodes import LANDMARKS, SEGMENTATION, from_node
 from .scan import Scan
 from .session import Session
@@ -39,7 +41,7 @@ def choose_volume(session: Session, node: Node | None) -> None:
 
 def choose_prior(session: Session, name_or_path: str, must_resume: bool = False) -> None:
     """Work on another anatomy, or go on with saved work that was waiting for this prior."""
-    source = name_or_path if name_or_path in shipped_priors() else os.path.abspath(name_or_path)
+    source = name_or_path if name_or_path in shipped_priors(with_groups=True) else os.path.abspath(name_or_path)
     prior = load_prior(source)
     session.catch_up()
     if saved := session.waiting:
@@ -53,11 +55,11 @@ def choose_prior(session: Session, name_or_path: str, must_resume: bool = False)
         session.abandon_waiting_work()
 
     def change(step: Step) -> Step:
-        chosen = replace(step.cleared(), source=source, prior=prior)
+        chosen = with_prior(step.cleared(), source, prior)
         # A prior that was trained again serves the same points; the other lung, with like names, does not.
         if step.prior and (step.prior.protocol.name, step.names) == (prior.protocol.name, chosen.names):
             side = step.side if prior.protocol.paired else None
-            return replace(step, source=source, prior=prior, side=side, other=None).refitted()
+            return replace(with_prior(step, source, prior), side=side, other=None).refitted()
         return chosen.refitted()
 
     session.stop_placing()
@@ -84,6 +86,21 @@ def choose_side(session: Session, side: str | None) -> None:
         return step.with_side(side)
 
     session.apply(change)
+
+
+def choose_part(session: Session, name: str) -> None:
+    """Have the tools work on this one of several parts."""
+    session.finish_refining()
+    step = session.step
+    if isinstance(step, GroupStep) and step.group and name != step.part:
+        require(name in step.group.parts, f"The {name} is absent. Tick it first.")
+        session.turn_to(replace(step, part=name, problem="").showing(step.group))
+
+
+def mark_part(session: Session, name: str, present: bool) -> None:
+    """Say whether the patient has this one of several parts."""
+    session.finish_refining()
+    session.apply(lambda step: step.with_presence(name, present) if isinstance(step, GroupStep) else step)
 
 
 def choose_name(session: Session, naming: Naming) -> None:
@@ -173,7 +190,7 @@ def start_refining(session: Session, image_weight: float, n_steps: int | None = 
 def choose_image_weight(session: Session, image_weight: float) -> None:
     """Set what refinement trusts more, for this organ. A refined outline follows at once."""
     session.settle()
-    if session.step.fit and session.step.fit.finished:
+    if session.step.is_refined:
         start_refining(session, image_weight)
     else:
         session.apply(lambda step: replace(step, image_weight=image_weight))

@@ -27,7 +27,7 @@ def add_stroke(session: Session, kind: str, path: Array, normal: Array, grabbed:
         spacing_mm = 0.7 * step.fit.surface.edge_mm
         points = resampled(step.scan.from_node(path, None), spacing_mm)
         world = step.scan.to_node(points, None)
-        mesh = step.scan.mesh_to_node(step.fit.mesh, None)
+        mesh = step.scan.mesh_to_node(step.in_hand.mesh, None)
         section = section_of(mesh, world[0], normal)
         # What the user now says of a stretch of the outline replaces what they said of it before.
         replaced = section[KDTree(section).query(world)[1]] if kind == EDGE and len(section) else np.empty((0, 3))
@@ -36,8 +36,8 @@ def add_stroke(session: Session, kind: str, path: Array, normal: Array, grabbed:
         for one in step.points.strokes:
             seen = step.scan.to_node(one.points, None)
             near = KDTree(np.vstack([world, replaced]) if one.kind == EDGE else world).query(seen)[0] < spacing_mm
-            kept.append(~(near & (np.abs((seen - world[0]) @ normal) < _IN_SLICE_MM)))
-        strokes = [*keeping(step.points.strokes, kept), stroke := Stroke(kind, points)]
+            kept.append(~(near & step.owns(one) & (np.abs((seen - world[0]) @ normal) < _IN_SLICE_MM)))
+        strokes = [*keeping(step.points.strokes, kept), stroke := step.new_stroke(kind, points)]
         if mesh.dimension == 3 and (bridge := _bridge(mesh, section, kind, world, spacing_mm)):
             strokes.append(Stroke(bridge[0], step.scan.from_node(bridge[1], None), stroke.name + BRIDGE))
         corrected = replace(step, problem="").with_points(replace(step.points, strokes=with_sound_bridges(strokes)))
@@ -78,7 +78,7 @@ class Grip:
     @classmethod
     def near(cls, step: Step, point: Array, normal: Array) -> "Grip":
         assert step.scan and step.fit
-        mesh = step.scan.mesh_to_node(step.fit.mesh, None)
+        mesh = step.scan.mesh_to_node(step.in_hand.mesh, None)
         section = section_of(mesh, point, normal)
         require(len(section), "The outline does not cross this slice. Click inside the organ or on its edge instead.")
         return cls(mesh, section[length(section - point).argmin()])

@@ -17,6 +17,8 @@ from ShapePriorLib.prior import SIDES
 from ShapePriorLib.steps import Steps, spanning
 
 from .accepted import Accepted
+from .group_jobs import find_parts, refine_group
+from .group_step import GroupStep
 from .step import Points, Step
 
 # Yields a step to preview and, where known, the fraction done. The last step is the result.
@@ -24,6 +26,9 @@ Job: TypeAlias = Generator[tuple[Step, float | None], None, None]
 
 
 def refining(step: Step, n_steps: int | None = None) -> Job:
+    if isinstance(step, GroupStep):
+        yield from _job(step, refine_group(step, n_steps))
+        return
     # A fit that doubts its side may change it, and the user has ruled that out.
     fit = step.refitted().fit if step.side and step.fit and step.fit.side_doubtful else step.fit
     assert fit
@@ -33,11 +38,13 @@ def refining(step: Step, n_steps: int | None = None) -> Job:
 
 def finding(step: Step, accepted: Sequence[Accepted]) -> Job:
     """Find and refine the organ on each side that is not among the `accepted` segments of the scan."""
-    return _job(step, _find(step, accepted))
+    return _job(step, find_parts(step, accepted) if isinstance(step, GroupStep) else _find(step, accepted))
 
 
 def finding_at(step: Step, point: Array, side: str | None, accepted: Sequence[Accepted]) -> Job:
     """Find and refine the organ around a point of the scan's frame. Raises SideInDoubt if `side` is needed."""
+    if isinstance(step, GroupStep):
+        return _job(step, find_parts(step, accepted, point))
     return _job(step, _find_at(step, point, side, accepted))
 
 

@@ -1,13 +1,18 @@
 """The nodes that show a step: its landmarks, its corrections and its outline."""
 
+from itertools import zip_longest
+from typing import Any
+
 import numpy as np
 import slicer
 
 from ShapePriorLib.geometry.arrays import Array
+from ShapePriorLib.parts.prior import MOST_PIECES
 
 from . import points as point_lists
-from .colours import AGREES, DISAGREES, GUESSED, STROKES, own_colour
+from .colours import AGREES, DISAGREES, GUESSED, STROKES
 from .coordinates import Node, Scene, map_points, place_beside
+from .group_step import GroupStep
 from .models import add_model, show_mesh
 from .step import Points, Step
 from .strokes import EDGE, INSIDE, OUTSIDE, Stroke
@@ -16,6 +21,8 @@ VOLUME, LANDMARKS, CORRECTIONS, OUTLINE, SEGMENTATION = "Volume", "Landmarks", "
 OTHER_OUTLINE, GUESS, UNCERTAINTY = "OtherOutline", "Guess", "Uncertainty"
 STROKE_KINDS = {CORRECTIONS: EDGE, "Inside": INSIDE, "Outside": OUTSIDE}
 POINT_LISTS = LANDMARKS, *STROKE_KINDS
+
+PARTS = tuple(f"Part{number}" for number in range(MOST_PIECES))
 
 _WAITING = (215, 215, 215)
 
@@ -28,7 +35,8 @@ class WorkNodes:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self._hidden: tuple[Node, str] | None = None
+        self._hidden: list[tuple[Node, str]] = []
+        self._drawn: dict[str, tuple[Any, ...]] = {}
 
     @property
     def parameters(self) -> Node:
@@ -52,7 +60,7 @@ class WorkNodes:
         chosen = self.find(SEGMENTATION)
         own = step.segmentation if step.segmentation and step.segmentation.GetScene() else None
         nodes = filter(None, [own, chosen, *self.scene.GetNodesByClass("vtkMRMLSegmentationNode")])
-        return next((node for node in nodes if node.GetSegmentation().GetSegment(step.segment_id)), chosen)
+        return next((node for node in nodes if any(map(node.GetSegmentation().GetSegment, step.segment_ids))), chosen)
 
     def point_list(self, role: str, step: Step) -> Node:
         """The list of landmarks or of one kind of corrections, holding the step's points."""
@@ -92,7 +100,7 @@ class WorkNodes:
         """Draw the outline, and give the landmarks that disagree with it their own colour."""
         fit = step.fit
         if landmarks := self.find(LANDMARKS):
-            wrong = [point_lists.spoken(name) for name in fit.outliers] if fit else []
+            wrong = [point_lists.spoken(name) for name in step.outliers]
             for index, label in enumerate(point_lists.labels_of(landmarks)):
                 landmarks.SetNthControlPointSelected(index, label not in wrong)
             # Once it is the edge that is being judged, labels would only cover it.
@@ -102,6 +110,7 @@ class WorkNodes:
         self._hide_segment_under(step)
         self._show_outline(OUTLINE, "ShapePrior outline", step, with_uncertainty)
         self._show_outline(OTHER_OUTLINE, "ShapePrior next outline", step.other or Step(), False)
+        self._show_parts(step)
         self._show_guess(step, not with_uncertainty)
 
     def preview_outline(self, world_points: Array) -> None:
@@ -119,6 +128,34 @@ class WorkNodes:
             node.SetDisplayVisibility(visible)
             self.remember(role, None)
 
+    def release_parts(self) -> None:
+        for role in PARTS:
+            if (node := self.find(role)) and node.GetDisplayVisibility():
+                self.release(role, f"Saved {node.GetName()}", visible=True)
+
+    def _show_parts(self, step: Step) -> None:
+        """A model for each part. The one in hand is the outline instead, and has the boldest line."""
+        group = step.group if isinstance(step, GroupStep) else None
+        parts = [group.parts.get(name) for name in group.prior.part_names] if group else []
+        for role, part in zip_longest(PARTS, parts):
+            node = self.find(role)
+            if part is None or step.scan is None:
+                self._drawn.pop(role, None)
+                if node:
+                    self.scene.RemoveNode(node)
+                continue
+            if node is None:
+                self.remember(role, node := add_model(self.scene, part.part.segment_name))
+                node.GetDisplayNode().SetSliceIntersectionThickness(1)
+            if self._drawn.get(role) != (drawn := (node, *part.pieces, step.scan.placement())):
+                self._drawn[role] = drawn
+                node.SetName(part.part.segment_name)
+                place_beside(node, step.scan.node)
+                show_mesh(node, step.scan.mesh_to_node(part.mesh, node), part.part.colour)
+            node.SetDisplayVisibility(part is not step.in_hand)
+        if outline := self.find(OUTLINE):
+            outline.GetDisplayNode().SetSliceIntersectionThickness(3 if group else 2)
+
     def _show_outline(self, role: str, name: str, step: Step, with_uncertainty: bool) -> None:
         fit, outline = step.fit, self.find(role)
         if fit is None or step.scan is None:
@@ -131,10 +168,14 @@ class WorkNodes:
         place_beside(outline, step.scan.node)
         volume = step.scan.volume
         unit, size_mm = ("mm", 1.0) if volume.has_spacing else ("pixels", volume.spacing_mm[volume.axes].mean())
-        values, title = fit.uncertainty_mm / size_mm if with_uncertainty else None, f"{UNCERTAINTY} ({unit})"
-        colour = own_colour(step.colour, self.target(step), step.segment_id)
+        values, title = step.in_hand.uncertainty_mm / size_mm if with_uncertainty else None, f"{UNCERTAINTY} ({unit})"
+        colour = step.colour_in(self.target(step))
         show_mesh(
-            outline, step.scan.mesh_to_node(fit.mesh, outline), colour if role == OUTLINE else _WAITING, values, title
+            outline,
+            step.scan.mesh_to_node(step.in_hand.mesh, outline),
+            colour if role == OUTLINE else _WAITING,
+            values,
+            title,
         )
 
     def _show_guess(self, step: Step, wanted: bool) -> None:
@@ -156,11 +197,11 @@ class WorkNodes:
     def _hide_segment_under(self, step: Step) -> None:
         """In 3D, a segment that is open again would cover its outline."""
         target = self.target(step) if step.fit else None
-        hidden = (target, step.segment_id) if target and target.GetSegmentation().GetSegment(step.segment_id) else None
+        hidden = [(target, one) for one in step.segment_ids if target and target.GetSegmentation().GetSegment(one)]
         if hidden != self._hidden:
-            for segment, visible in (self._hidden, True), (hidden, False):
-                if segment and (display := segment[0].GetDisplayNode()):
-                    display.SetSegmentVisibility3D(segment[1], visible)
+            for node, segment_id in self._hidden + hidden:
+                if display := node.GetDisplayNode():
+                    display.SetSegmentVisibility3D(segment_id, (node, segment_id) not in hidden)
             self._hidden = hidden
 
     def _add_point_list(self, role: str) -> Node:

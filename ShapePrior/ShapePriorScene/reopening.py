@@ -3,7 +3,8 @@
 from pathlib import PureWindowsPath
 
 from ShapePriorLib.errors import ShapePriorError
-from ShapePriorLib.io.prior_file import load_prior
+from ShapePriorLib.io.group_file import load_prior
+from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import Prior
 
 from .nodes import GUESS, OTHER_OUTLINE, OUTLINE, POINT_LISTS, WorkNodes
@@ -11,7 +12,7 @@ from .saved import SavedWork
 from .step import Step
 
 
-def find_prior(saved: SavedWork) -> Prior | None:
+def find_prior(saved: SavedWork) -> Prior | GroupPrior | None:
     """The prior of saved work, if it is still where it was."""
     try:
         prior = load_prior(saved.source)
@@ -25,6 +26,7 @@ def restore(saved: SavedWork, step: Step, nodes: WorkNodes) -> tuple[Step, str]:
     try:
         return saved.with_fit(step), ""
     except ShapePriorError:
+        nodes.release_parts()
         nodes.release(OUTLINE, "Saved outline", visible=True)
         return step.refitted(), (
             "The prior has changed since this scene was saved, so the outline was fitted again from your points. "
@@ -36,7 +38,7 @@ def reopen(saved: SavedWork, present: Step) -> tuple[Step, str]:
     """The work of an accepted segment on the present scan, and a notice if its outline had to be fitted again."""
     source, prior = saved.source, find_prior(saved)
     if prior is None and present.prior and saved.belongs_to(present.prior):
-        source, prior = present.source, present.prior
+        source, prior = present.source, present.whole_prior
     if prior is None:
         raise ShapePriorError(
             f"This segment was made with the prior '{PureWindowsPath(source).name}', which is not where it was. "
@@ -54,6 +56,7 @@ def reopen(saved: SavedWork, present: Step) -> tuple[Step, str]:
 
 def set_aside(nodes: WorkNodes) -> None:
     """Leave the saved points and outline in the scene as ordinary nodes."""
+    nodes.release_parts()
     for role in (*POINT_LISTS, OUTLINE, GUESS):
         nodes.release(role, f"Saved {role.lower()}", visible=role == OUTLINE)
     nodes.release(OTHER_OUTLINE, "Saved outline", visible=True)

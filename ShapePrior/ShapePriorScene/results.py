@@ -9,6 +9,8 @@ from ShapePriorLib.io.meshes import write_mesh
 
 from .accepted import Accepted, keep_work
 from .coordinates import Node
+from .group_results import edits_of_parts, flagged_parts, put_parts
+from .group_step import GroupStep
 from .nodes import LANDMARKS, SEGMENTATION, UNCERTAINTY
 from .patches import Patch
 from .reopening import reopen
@@ -25,6 +27,8 @@ def accept(session: Session, unsupported: bool = False, keep_edits: bool | None 
     Returns the segmentation and the segment's ID. The landmarks stay in the scene, hidden.
     """
     session.finish_refining()
+    if isinstance(session.step, GroupStep):
+        return _accept_parts(session, session.step, unsupported, keep_edits)
     step, edits = session.step, _edits(session)
     scan, fit = _finished(step)
     require(unsupported or not fit.verdict.reasons, f"This outline is {fit.verdict}")
@@ -35,6 +39,25 @@ def accept(session: Session, unsupported: bool = False, keep_edits: bool | None 
     mask = outline.on_grid_of(node, scan.node)
     name = put_segment(node, step, mask.with_edits(*edits) if edits and keep_edits else mask)
     keep_work(node, step, outline, name, session.nodes.find(LANDMARKS))
+    _go_on(session, node, name)
+    return node, step.segment_id
+
+
+def _accept_parts(session: Session, step: GroupStep, unsupported: bool, keep_edits: bool | None) -> tuple[Node, str]:
+    _finished(step)
+    assert step.group
+    flagged = flagged_parts(step)
+    require(unsupported or not flagged, f"These parts are not supported: {', '.join(flagged)}.")
+    require(
+        keep_edits is not None or not would_meet_edits(session),
+        "A part has been edited. Say whether to keep the edits.",
+    )
+    node = put_parts(step, session.nodes.target(step), bool(keep_edits), session.nodes.find(LANDMARKS))
+    _go_on(session, node, step.group.segment_name)
+    return node, step.id_of(step.in_hand.part)
+
+
+def _go_on(session: Session, node: Node, name: str) -> None:
     session.stop_placing()
     session.nodes.remember(SEGMENTATION, node)
 
@@ -43,18 +66,20 @@ def accept(session: Session, unsupported: bool = False, keep_edits: bool | None 
         return step.other or step.cleared()
 
     session.apply(go_on)
-    return node, step.segment_id
 
 
 def replaced_segment(session: Session) -> Accepted | None:
     """The segment that Accept would replace."""
-    target = session.nodes.target(session.step)
-    earlier = Accepted(target, session.step.segment_id) if target else None
+    step, target = session.step, session.nodes.target(session.step)
+    segment_id = step.id_of(step.in_hand.part) if isinstance(step, GroupStep) and step.fit else step.segment_id
+    earlier = Accepted(target, segment_id) if target else None
     return earlier if earlier and earlier.segment else None
 
 
 def would_meet_edits(session: Session) -> bool:
     """Whether Accept would replace a segment that has been painted or otherwise edited since it was accepted."""
+    if isinstance(step := session.step, GroupStep):
+        return bool(edits_of_parts(step, session.nodes.target(step)))
     return _edits(session) is not None
 
 
@@ -69,19 +94,21 @@ def step_to_export(session: Session, segment: Accepted | None) -> Step:
         f"'{segment.segment.GetName()}' or its prior has changed since it was accepted. Export it from the "
         "Segmentations module.",
     )
+    if isinstance(reopened, GroupStep) and reopened.group:
+        return replace(reopened, part=segment.part).showing(reopened.group)
     return reopened
 
 
 def export_mesh(step: Step, path: str) -> None:
     """Write the outline where it is seen, with every transform applied."""
-    scan, fit = _finished(step)
+    scan, fit = _finished(step)[0], step.in_hand
     write_mesh(scan.mesh_to_node(fit.mesh, None), path, {UNCERTAINTY: fit.uncertainty_mm})
 
 
 def size_of(step: Step) -> Size:
     """The outline's size in the world, which under a warp differs a little from that in the fit's frame."""
     assert step.scan and step.fit
-    size, mesh = step.fit.size(), step.fit.mesh
+    size, mesh = step.in_hand.size(), step.in_hand.mesh
     if mesh.dimension == 2:
         return size
     return replace(size, value=size.value * step.scan.mesh_to_node(mesh, None).enclosed() / abs(mesh.enclosed()))

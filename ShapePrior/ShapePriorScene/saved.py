@@ -11,8 +11,11 @@ from ShapePriorLib.errors import ShapePriorError, require
 from ShapePriorLib.fitting.methods import DEFAULT_METHOD, METHODS
 from ShapePriorLib.fitting.state import from_json, to_json
 from ShapePriorLib.geometry.arrays import Array
+from ShapePriorLib.parts import state as parts_state
+from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import SIDES, Prior
 
+from .group_step import GroupStep, with_prior
 from .originals import evidence_to_dict, with_evidence
 from .patches import Patch
 from .scan import Scan
@@ -43,11 +46,16 @@ def to_dict(step: Step) -> dict[str, Any]:
         "naming": step.naming and astuple(step.naming),
         "original": step.original and step.original.to_dict(),
         "repaired": evidence_to_dict(step.fit.given_mask) if step.fit and step.fit.given_mask else None,
-        "fit": json.loads(to_json(step.fit)) if step.fit else None,
+        "fit": json.loads(_fit_text(step)) if step.fit else None,
         "image_weight": step.image_weight,
         "segment_id": step.segment_id,
         "other": to_dict(step.other) if step.other else None,
-    }
+    } | ({"parts": [step.part, sorted(step.left_out), step.was_found]} if isinstance(step, GroupStep) else {})
+
+
+def _fit_text(step: Step) -> str:
+    assert step.fit
+    return parts_state.to_json(step.group) if isinstance(step, GroupStep) and step.group else to_json(step.fit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +76,9 @@ class SavedWork:
     naming: Naming | None
     original: Patch | None
     repaired: dict[str, Any] | None
+    part: str
+    left_out: frozenset[str]
+    was_found: bool
 
     @classmethod
     def from_text(cls, text: str) -> "SavedWork":
@@ -81,6 +92,7 @@ class SavedWork:
             frame_to_local = np.array(saved["frame_to_local"], float).reshape(4, 4)
             if not (np.isfinite(frame_to_local).all() and 1e-9 < abs(np.linalg.det(frame_to_local)) < 1e9):
                 raise ValueError("The frame has no inverse.")
+            part, left_out, was_found = saved.get("parts", ("", (), False))
             return cls(
                 str(saved["prior"]),
                 str(saved["anatomy"]),
@@ -96,17 +108,23 @@ class SavedWork:
                 _naming(*saved["naming"]) if saved.get("naming") else None,
                 Patch.from_dict(saved["original"]) if saved.get("original") else None,
                 saved.get("repaired"),
+                str(part),
+                frozenset(left_out),
+                bool(was_found),
             )
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
             raise ShapePriorError("ShapePrior's part of this scene is damaged. Its points are still there.") from error
 
-    def belongs_to(self, prior: Prior) -> bool:
+    def belongs_to(self, prior: Prior | GroupPrior) -> bool:
         return (prior.protocol.name, prior.protocol.landmark_names) == (self.anatomy, self.names)
 
-    def without_fit(self, scan: Scan | None, source: str, prior: Prior) -> Step:
+    def without_fit(self, scan: Scan | None, source: str, prior: Prior | GroupPrior) -> Step:
         framed = scan.in_frame(self.frame_to_local) if scan else None
         other = self.other.without_fit(scan, source, prior).refitted() if self.other else None
-        step = Step(framed, source, prior, self.method, self.side, self.points, self.image_weight, self.segment_id)
+        step = Step(framed, source, None, self.method, self.side, self.points, self.image_weight, self.segment_id)
+        if isinstance(step := with_prior(step, source, prior), GroupStep):
+            left_out = self.left_out & {*step.group_prior.part_names}
+            step = replace(step, part=self.part, left_out=left_out, was_found=self.was_found)
         return replace(step, other=other, naming=self.naming, original=self.original)
 
     def with_fit(self, step: Step) -> Step:
@@ -115,6 +133,8 @@ class SavedWork:
             step = replace(step, other=self.other.with_fit(step.other))
         if self.fit_text is None or step.scan is None or step.prior is None:
             return step.refitted()
+        if isinstance(step, GroupStep):
+            return step.showing(parts_state.from_json(self.fit_text, step.group_prior, step.scan.volume))
         fit = from_json(self.fit_text, step.prior, step.scan.volume)
         try:
             return replace(step, fit=with_evidence(fit, self.repaired) if self.repaired else fit)

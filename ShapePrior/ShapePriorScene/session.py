@@ -7,6 +7,7 @@ from weakref import WeakSet
 
 from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.fitting.history import History
+from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import Prior
 
 from . import reopening
@@ -103,6 +104,13 @@ class Session:
         finally:
             self._refine_if_due()
 
+    def turn_to(self, step: Step) -> None:
+        """Show the settled work in another way, which is nothing for Undo to take back."""
+        if self.settled in self._left_as_is:
+            self._left_as_is.add(step)
+        self._history.amend(step)
+        self._return_to(step)
+
     @property
     def can_undo(self) -> bool:
         return self.busy or self._history.can_undo
@@ -175,7 +183,7 @@ class Session:
             free_mouse(self.scene)
         self.tool = tool
 
-    def resume(self, source: str, prior: Prior) -> None:
+    def resume(self, source: str, prior: Prior | GroupPrior) -> None:
         """Go on with the saved work, now that its prior is at hand."""
         saved, self.waiting = self.waiting, None
         assert saved is not None
@@ -195,7 +203,7 @@ class Session:
 
     def _refine_if_due(self) -> None:
         step, idle = self.settled, self.job is None and not self.dragging
-        if self.refines_by_itself and idle and step.fit and not step.fit.finished and step not in self._left_as_is:
+        if self.refines_by_itself and idle and step.fit and not step.is_refined and step not in self._left_as_is:
             self.job = self._own_job = refining(step)
             self.progress = None
 
@@ -224,7 +232,7 @@ class Session:
             return
         if prior := reopening.find_prior(saved):
             self.resume(saved.source, prior)
-        elif not (saved.points.landmarks or saved.points.strokes):
+        elif not (saved.points.landmarks or saved.points.strokes or saved.fit_text):
             self.waiting = None
 
     def _follow_scan(self) -> None:

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from ShapePriorLib.errors import require
 from ShapePriorLib.geometry.arrays import Array
 
 from . import jobs, reopening
 from .accepted import Accepted, accepted_on
-from .actions import inputs_of
+from .actions import choose_part, inputs_of
+from .group_step import GroupStep
+from .nodes import SEGMENTATION
 from .originals import mask_on, original_of
 from .session import Session
 from .step import Step
@@ -43,6 +46,7 @@ def start_repairing(session: Session, segment: Accepted) -> None:
     def job(step: Step) -> jobs.Job:
         inputs_of(step)
         assert step.scan
+        require(not isinstance(step, GroupStep), "Repair takes a prior of one structure. Choose one, or press Find.")
         same = _is_of(segment, step, session)
         fresh = replace(
             step.cleared(), side=step.side if same or not step.fit else None, image_weight=step.image_weight
@@ -59,16 +63,19 @@ def start_repairing(session: Session, segment: Accepted) -> None:
 def start_from_segment(session: Session, segment: Accepted) -> None:
     """Open a segment that is as it was accepted, and repair any other."""
     scan = session.step.scan
-    if scan and segment in accepted_on(scan) and segment.edits(scan) is None:
+    if scan and segment in accepted_on(scan) and (segment.part or segment.edits(scan) is None):
         open_segment(session, segment)
     else:
         start_repairing(session, segment)
 
 
 def aim_at_segment(session: Session, segment: Accepted) -> None:
-    """Have Accept put the present outline in this segment's place."""
+    """Have Accept put the present outline in this segment's place, or several parts beside it."""
     session.finish_refining()
-    session.apply(lambda step: _taking(segment, step))
+    if isinstance(session.step, GroupStep):
+        session.nodes.remember(SEGMENTATION, segment.node)
+    else:
+        session.apply(lambda step: _taking(segment, step))
 
 
 def open_segment(session: Session, accepted: Accepted) -> None:
@@ -88,11 +95,13 @@ def open_segment(session: Session, accepted: Accepted) -> None:
 
     session.stop_placing()
     session.apply(change)
+    if isinstance(step := session.step, GroupStep) and step.group and accepted.part in step.group.parts:
+        choose_part(session, accepted.part)
     session.notice = "".join(notices)
 
 
 def _is_of(segment: Accepted, step: Step, session: Session) -> bool:
-    return step.segment_id == segment.segment_id and session.nodes.target(step) is segment.node
+    return segment.segment_id in step.segment_ids and session.nodes.target(step) is segment.node
 
 
 def _taking(segment: Accepted, step: Step) -> Step:

@@ -14,8 +14,11 @@ from ShapePriorLib.fitting.fit import Fit
 from ShapePriorLib.fitting.initialise import initialise
 from ShapePriorLib.fitting.methods import DEFAULT_METHOD
 from ShapePriorLib.geometry.arrays import Array, apply_affine
+from ShapePriorLib.parts.fit import PartFit
+from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import Prior
 
+from .colours import own_colour
 from .coordinates import Node
 from .patches import Patch
 from .scan import Scan
@@ -99,6 +102,33 @@ class Step:
     problem: str = ""
 
     @property
+    def whole_prior(self) -> Prior | GroupPrior | None:
+        """What `source` holds."""
+        return self.prior
+
+    @property
+    def in_hand(self) -> Fit | PartFit:
+        """What is drawn as the outline, measured and corrected."""
+        assert self.fit
+        return self.fit
+
+    @property
+    def segment_ids(self) -> tuple[str, ...]:
+        return (self.segment_id,)
+
+    @property
+    def outliers(self) -> tuple[str, ...]:
+        return self.fit.outliers if self.fit else ()
+
+    @property
+    def is_refined(self) -> bool:
+        return self.fit is not None and self.fit.finished
+
+    @property
+    def is_begun(self) -> bool:
+        return bool(self.points.landmarks or self.fit)
+
+    @property
     def names(self) -> tuple[str, ...]:
         return self.prior.protocol.landmark_names if self.prior else ()
 
@@ -120,6 +150,16 @@ class Step:
     @property
     def side_doubtful(self) -> bool:
         return self.side is None and self.fit is not None and self.fit.side_doubtful
+
+    def colour_in(self, segmentation: Node | None) -> tuple[int, int, int]:
+        return own_colour(self.colour, segmentation, self.segment_id)
+
+    def new_stroke(self, kind: str, points: Array) -> Stroke:
+        return Stroke(kind, points)
+
+    def owns(self, stroke: Stroke) -> bool:
+        """Whether a stroke corrects what is in hand."""
+        return True
 
     def refitted(self, quick: bool = False) -> "Step":
         """The step with a fresh fit to its landmarks."""

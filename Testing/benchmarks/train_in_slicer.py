@@ -20,13 +20,13 @@ sys.path += [str(Path(__file__).parents[1]), str(Path(__file__).parents[1] / "de
 
 from extreme_clicks import extreme_clicks
 from launch import run_and_exit
+from ShapePriorTrainerScene.run import missing_requirements
 from thirty_cases import copy_thirty
 
 import ShapePriorLib as sp
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.segmentations import read_segmentation
 from ShapePriorSelfTest.user import answering, press, wait_until
-from ShapePriorTrainerScene.run import missing_requirements
 from ShapePriorTrainerSelfTest.researcher import Researcher
 
 
