@@ -29,6 +29,8 @@ from .verdict import LEFT_OUT
 _ENOUGH = 3
 # A detection serves if the landmarks lie within this many of the group's radii of where it puts them.
 _AGREEMENT = 0.3
+# A piece that nobody placed may lie this many of its radii from where it starts.
+SLACK = 0.3
 
 
 def initialise_parts(
@@ -107,7 +109,9 @@ def placed_at(piece: Piece, shape: Array, group: GroupFit) -> Fit:
     """A piece's fit that starts at a shape, whose landmarks say nothing of where the surface is."""
     prior, frame = piece.prior, frame_of(piece, group.joint.frame)
     points = dict(zip(prior.protocol.landmark_names, frame.to_ras(shape[prior.atlas.n_vertices :]), strict=True))
-    start = replace(Start.of(prior, group.joint.method, frame, points, group.scan), is_placed_by_hand=False, slack=0.3)
+    start = replace(
+        Start.of(prior, group.joint.method, frame, points, group.scan), is_placed_by_hand=False, slack=SLACK
+    )
     return Fit(prior, group.scan, group.method, points, start, prior.atlas.mesh_of(shape), shape)
 
 

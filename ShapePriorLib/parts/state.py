@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import ShapePriorError, require
 from ..fitting import state as single
+from ..fitting.fit import Fit
 from ..fitting.methods import method_named
 from ..fitting.naming import match_landmarks
 from ..fitting.start import Start
@@ -17,7 +18,7 @@ from ..geometry.volume import Volume
 from .detect import reversed_contrast
 from .fit import GroupFit
 from .prior import GroupPrior
-from .start import joint_start
+from .start import SLACK, joint_start
 
 FORMAT_VERSION = 1
 
@@ -79,7 +80,7 @@ def _restored(state: dict[str, Any], prior: GroupPrior, volume: Volume | None) -
 
     def filled(result: dict[str, Any], known: GroupFit) -> GroupFit:
         pieces = tuple(
-            single.from_json(json.dumps(saved), piece.prior, scan) if saved else known.pieces[number]
+            _as_placed(single.from_json(json.dumps(saved), piece.prior, scan)) if saved else known.pieces[number]
             for number, (piece, saved) in enumerate(zip(prior.pieces, result["pieces"], strict=True))
         )
         absent = {name: str(why) for name, why in result["absent"].items() if name in prior.part_names}
@@ -87,3 +88,9 @@ def _restored(state: dict[str, Any], prior: GroupPrior, volume: Volume | None) -
 
     group = filled(state, empty)
     return replace(group, uncorrected=filled(state["uncorrected"], group)) if state["uncorrected"] else group
+
+
+def _as_placed(fit: Fit) -> Fit:
+    """With the slack that it started with, on which later corrections depend."""
+    start = fit.start if fit.start.is_placed_by_hand else replace(fit.start, slack=SLACK)
+    return replace(fit, start=start, uncorrected=fit.uncorrected and replace(fit.uncorrected, start=start))
