@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, version
+from typing import Any
 
 from packaging.requirements import Requirement
 
@@ -26,10 +27,11 @@ def _is_met(requirement: Requirement) -> bool:
 
 @dataclass
 class Following:
-    """The state of a run, from what its process has printed so far."""
+    """The state of a run, from what its process has printed so far. `events` are all but its progress."""
 
     stage: str = ""
     done: float = 0.0
+    events: list[dict[str, Any]] = field(default_factory=list)
     _history: list[tuple[float, float]] = field(default_factory=list)
     _partial: bytes = b""
 
@@ -42,6 +44,8 @@ class Following:
             if event["event"] == "progress":
                 self.stage, self.done = event["stage"], event["done"]
                 self._history.append((seconds, self.done))
+            else:
+                self.events.append(event)
         return [event["event"] for event in events]
 
     @property

@@ -98,6 +98,8 @@ class CasesSection(BenchSection):
             widget.enabled = self.bench.run is None
         for field in self.table, self.segmentations, self.images, self.landmarks, self.output:
             field.widget.enabled = self.bench.run is None
+        if self.bench.step.parts:
+            self.sides.enabled = self.terminology.enabled = self.landmarks.widget.enabled = False
         file_name = f"{safe_file_name(self.bench.step.name or 'organ')}.shapeprior"
         self.output.line.placeholderText = str(Path(slicer.app.defaultScenePath).absolute() / file_name)
         if pairing is not self._shown:

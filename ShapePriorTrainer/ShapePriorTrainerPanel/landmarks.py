@@ -44,11 +44,13 @@ class LandmarksSection(BenchSection):
     def refresh(self) -> None:
         super().refresh()
         bench, node = self.bench, self.bench.points.find()
-        own, has_mean = bench.step.own_landmarks, bench.review is not None
+        self.kind.enabled = not bench.step.parts
+        own, has_mean = bench.step.own_landmarks and not bench.step.parts, bench.review is not None
         self.observers.watch("points", node, _EVENTS, self._on_stale)
         mouse = bench.gallery.scene.GetNodeByID("vtkMRMLInteractionNodeSingleton")
         self.observers.watch("mouse", mouse, ["AnyEvent"], self._on_stale)
-        self.kind.setItemText(0, _("The cases' landmark files") if bench.has_landmark_files else _("Extreme points"))
+        from_files = bench.has_landmark_files and not bench.step.parts
+        self.kind.setItemText(0, _("The cases' landmark files") if from_files else _("Extreme points"))
         self.kind.currentIndex = int(own)
         for widget in self.place, self.show, self.remove, self.table:
             widget.visible = own

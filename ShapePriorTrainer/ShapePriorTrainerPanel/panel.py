@@ -14,6 +14,7 @@ from .cases import CasesSection
 from .cohort import CohortSection
 from .fit import FitSection
 from .groups import GroupsSection
+from .labels import LabelsSection
 from .landmarks import LandmarksSection
 from .model import ModelSection
 from .quality import QualitySection
@@ -32,16 +33,17 @@ class Panel:
         self.bench = Bench(scene)
         self.stage = stage = Stage(self.bench)
         self.cases = CasesSection(stage, self.refresh)
+        self.labels = LabelsSection(stage, self.refresh, self.cases)
         self.quality = QualitySection(stage, self.refresh, lambda: self.running.start(check_only=True))
         self.landmarks = LandmarksSection(stage, self.refresh, self._timer.start)
-        self.running = RunningSection(stage, self.refresh, self.cases, self._inspect_new)
+        self.running = RunningSection(stage, self.refresh, self.cases, self.labels, self._inspect_new)
         self.model = ModelSection(stage, self.refresh)
         self.fit = FitSection(stage, self.refresh, self.model.stop)
         self.groups = GroupsSection(stage, self.refresh, self._stop_others)
         self.groups.box.collapsed = True
         self.cohort = CohortSection(stage, self.refresh, self._analyse)
         self.caption = Notice()
-        training = self.cases, self.quality, self.landmarks, self.running
+        training = self.cases, self.labels, self.quality, self.landmarks, self.running
         self._sections = *training, self.model, self.fit, self.groups, self.cohort
         self._add_tab(_("Train"), [section.box for section in training])
         self._add_tab(_("Inspect"), [self.model.box, self.fit.box, self.groups.box, self.caption.label])
@@ -61,6 +63,7 @@ class Panel:
     def close(self) -> None:
         self.running.background.process.close()
         self.groups.close()
+        self.labels.background.process.close()
         self.cohort.close()
         self.model.stop()
         self.fit.stop()
@@ -99,7 +102,7 @@ class Panel:
         self._stop_showing()
         if index == 1 and self.model.prior is None:
             trained = self.bench.trained
-            self.model.open_prior(str(trained.prior_file) if trained else FIRST_PRIOR)
+            self.model.open_prior(str(trained.prior_file) if trained and not trained.parts else FIRST_PRIOR)
         elif index == 1:
             self.model.show_mean()
         self.refresh()

@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from ShapePriorLib.errors import require
 from ShapePriorLib.training.review import LEFT_OUT, CaseReview, Review
-from ShapePriorPanel.widgets import button, signals_blocked
+from ShapePriorPanel.widgets import button, combo_box, signals_blocked
 from ShapePriorTrainerScene.bench import Bench
 
 from .parts import BenchSection, fill, note, say, table
@@ -35,12 +35,14 @@ class QualitySection(BenchSection):
         self.table.connect("itemChanged(QTableWidgetItem*)", self._ticked)
         self.table.connect("cellClicked(int,int)", self._clicked)
         self.table.connect("cellActivated(int,int)", self._clicked)
+        self.surface = combo_box(lambda index: self.attempt(self._choose_surface, index))
+        self._surfaces: list[str] = []
         self.summary, self.details = note(), note()
         self.rows: list[CaseReview] = []
         self._shown: Review | None = None
         self._just_ticked = False
         say(self.details, "")
-        self.add(self.check, self.table, self.details, self.summary)
+        self.add(self.check, self.surface, self.table, self.details, self.summary)
 
     def refresh(self) -> None:
         super().refresh()
@@ -48,6 +50,17 @@ class QualitySection(BenchSection):
         self.check.enabled = bool(self.bench.pairing.cases) and self.bench.run is None
         self.table.visible = review is not None
         say(self.summary, " ".join([review.summary(), *review.remarks]) if review else "")
+        surfaces = self.bench.surfaces
+        names = [
+            _("{part}: {count} to look at").format(part=name, count=sum(case.needs_a_look for case in one.cases))
+            for name, one in surfaces.items()
+        ]
+        if names != self._surfaces:
+            self._surfaces = names
+            self.surface.clear()
+            self.surface.addItems(names)
+        self.surface.visible = bool(surfaces)
+        self.surface.currentIndex = next((index for index, one in enumerate(surfaces.values()) if one is review), -1)
         if review is not self._shown:
             self._shown = review
             self._list(review.cases if review else ())
@@ -66,6 +79,9 @@ class QualitySection(BenchSection):
                 for column in range(self.table.columnCount * case.needs_a_look):
                     self.table.item(row, column).setBackground(qt.QBrush(qt.QColor(240, 170, 20, 70)))
         self.table.resizeColumnToContents(0)
+
+    def _choose_surface(self, bench: Bench, index: int) -> None:
+        bench.review = list(bench.surfaces.values())[index]
 
     def _ticked(self, item: Any) -> None:
         # The click that ticks a box reaches its row next, and should not open the case.

@@ -7,19 +7,26 @@ import slicer
 from slicer.i18n import tr as _
 
 from ShapePriorLib.errors import require
+from ShapePriorLib.prior import Prior
 from ShapePriorPanel.background import Background
 from ShapePriorPanel.widgets import GOOD, PLAIN, Notice, agrees, button, row, set_tooltip
 from ShapePriorPanel.wording import card_details
 from ShapePriorTrainerScene.bench import Bench
 
 from .cases import CasesSection
+from .labels import LabelsSection
 from .parts import BenchSection
 from .stage import Stage
 
 
 class RunningSection(BenchSection):
     def __init__(
-        self, stage: Stage, on_change: Callable[[], None], cases: CasesSection, inspect: Callable[[], None]
+        self,
+        stage: Stage,
+        on_change: Callable[[], None],
+        cases: CasesSection,
+        labels: LabelsSection,
+        inspect: Callable[[], None],
     ) -> None:
         super().__init__(_("4. Train"), stage, on_change)
         self.train = button(_("Train"), _("Learn the prior, cross-validate it and save it."), self.start)
@@ -36,7 +43,7 @@ class RunningSection(BenchSection):
         self.background = Background(
             lambda reason: self.attempt(self._end, reason), self._take, _("Stop. Any earlier prior stays as it is.")
         )
-        self._cases, self._check_only = cases, False
+        self._cases, self._labels, self._check_only = cases, labels, False
         self.add(
             row(self.train, self.effort, stretch=self.train),
             self.background.widget,
@@ -54,7 +61,7 @@ class RunningSection(BenchSection):
         prior = bench.prior if run is None else None
         self.train.enabled = self.effort.enabled = bool(bench.pairing.cases) and run is None
         self.train.text = _("Train") if bench.trained is None else _("Train again")
-        self.use.visible = self.inspect.visible = prior is not None
+        self.use.visible, self.inspect.visible = prior is not None, isinstance(prior, Prior)
         if prior is None or bench.trained is None:
             self.result.show("")
             return
@@ -80,6 +87,7 @@ class RunningSection(BenchSection):
     def _end(self, bench: Bench, reason: str) -> None:
         bench.run = None
         if "--label" in reason:
+            self._labels.list_labels()
             self._cases.ask_for_label(reason.replace("--label", _("the Label field")))
         elif "--space" in reason and self._cases.ask_for_space():
             self._start(bench, self._check_only)

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ShapePriorLib.errors import ShapePriorError, require
+from ShapePriorLib.io.group_file import load_prior
 from ShapePriorLib.io.pairing import Pairing
-from ShapePriorLib.io.prior_file import load_prior
+from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import Prior
 from ShapePriorLib.training.cohort.sources import uses_landmark_files
 from ShapePriorLib.training.correspondence.carrying import read_mean_landmarks, write_mean_landmarks
@@ -16,21 +17,26 @@ from ShapePriorScene.following import Following
 
 from .case_view import CaseView
 from .gallery import Gallery
+from .labels import rows_of
 from .mean_points import MeanPoints
 from .study import Source, Study
 
 
 class Bench:
-    """`step` is the study as it stands. `trained` is the study that gave `prior`, which may since have changed."""
+    """`step` is the study as it stands. `trained` is the study that gave `prior`, which may since have changed.
+
+    Of several parts, each of the `surfaces` has a review, and `review` is the one on show.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self.step = Study()
         self.pairing = Pairing([], [])
         self.review: Review | None = None
+        self.surfaces: dict[str, Review] = {}
         self.run: Following | None = None
         self._running = self.step
         self.trained: Study | None = None
-        self.prior: Prior | None = None
+        self.prior: Prior | GroupPrior | None = None
         self.gallery = Gallery(scene)
         self.points = MeanPoints(self.gallery)
         self.case_view = CaseView(scene)
@@ -45,10 +51,22 @@ class Bench:
     def choose_source(self, source: Source) -> None:
         """Pair the files. What was decided about other cases is dropped, though placed landmarks stay in the scene."""
         before, self.pairing, self.review = self.pairing, Pairing([], []), None
+        self.surfaces = {}
         self.change(source=source)
         self.pairing = source.pairing()
-        if [case.segmentation for case in before.cases] != [case.segmentation for case in self.pairing.cases]:
-            self.change(excluded=frozenset(), own_landmarks=False)
+        if _files(before) != _files(self.pairing):
+            self.change(excluded=frozenset(), own_landmarks=False, labels=())
+
+    def take_labels(self, event: dict[str, Any], listed: Pairing) -> None:
+        """Offer the labels that were found, unless the cases are others by now. Earlier choices and names stay."""
+        if _files(listed) == _files(self.pairing):
+            known = {row.label: row for row in self.step.labels}
+            self.change(labels=tuple(replace(known.get(row.label, row), n_cases=row.n_cases) for row in rows_of(event)))
+
+    def choose_label(self, index: int, chosen: bool, name: str) -> None:
+        rows = list(self.step.labels)
+        rows[index] = replace(rows[index], chosen=chosen, name=" ".join(name.split()))
+        self.change(labels=tuple(rows))
 
     def resume(self) -> None:
         """Take up the exclusions and landmarks that an earlier run on these cases left in the work folder."""
@@ -75,19 +93,34 @@ class Bench:
         """The arguments of `shapeprior` for a new run."""
         require(self.pairing.cases, "Choose a folder of segmentations, or a cohort table.")
         if self.step.source.pairing() != self.pairing:
-            excluded, own_landmarks = self.step.excluded, self.step.own_landmarks
+            excluded, own_landmarks, labels = self.step.excluded, self.step.own_landmarks, self.step.labels
             self.choose_source(self.step.source)
             self.change(excluded=excluded & {case.name for case in self.pairing.cases}, own_landmarks=own_landmarks)
+            self.change(labels=labels)
             raise ShapePriorError("The files have changed since they were listed. Read the new list, then go on.")
         arguments = self.step.arguments(check_only)
-        if self.step.own_landmarks and not check_only:
+        if self.step.own_landmarks and not (check_only or self.step.parts):
             write_mean_landmarks(self.points.read(), self.step.placed_file)
-        self.run, self._running = Following(), self.step
+        self.run, self._running, self.surfaces = Following(), self.step, {}
         return arguments
 
     def take(self, event: str) -> None:
         """Load what the running process says it has written."""
-        if event == "reviewed":
+        if event == "reviewed" and self._running.parts and self.run:
+            for one in self.run.events:
+                if (
+                    "part" in one
+                    and one["part"] not in self.surfaces
+                    and (review := load_review(Path(one["table"]).parent))
+                ):
+                    self.surfaces[one["part"]] = review
+            if all(review is not self.review for review in self.surfaces.values()):
+                self.review = next(iter(self.surfaces.values()), None)
+        elif event == "reviewed":
             self.review = load_review(self._running.work_folder)
         elif event == "saved":
             self.prior, self.trained = load_prior(self._running.prior_file), self._running
+
+
+def _files(pairing: Pairing) -> list[Path | None]:
+    return [case.segmentation for case in pairing.cases]

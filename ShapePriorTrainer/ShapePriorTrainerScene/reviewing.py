@@ -48,7 +48,7 @@ class Reviewing:
         self.session.catch_up()
         step = self.session.step
         if not self.is_open:
-            return bool(step.points.landmarks)
+            return step.is_begun
         return bool(accepted_on(step.scan)) or not self._is_as_opened(step.fit)
 
     def open(self, case: Case) -> None:

@@ -11,6 +11,8 @@ from ShapePriorLib.io.prior_file import SUFFIX
 from ShapePriorLib.training.cohort.sources import gather_cases
 from ShapePriorLib.training.workspace import work_folder_of
 
+from .labels import LabelRow, part_options
+
 _PLACED_FILE = "mean-landmarks.mrk.json"
 
 
@@ -35,6 +37,11 @@ class Source:
         )
         return gather_cases(table, segmentations, images, landmarks, self.label, self.space or None)
 
+    def listing_arguments(self) -> list[str]:
+        """Those of `shapeprior` that list the cases' labels."""
+        cases = full_path(self.table) or f"--segmentations={full_path(self.segmentations)}"
+        return ["train", cases, "--list-labels", "--json"]
+
 
 @dataclass(frozen=True)
 class Study:
@@ -46,6 +53,12 @@ class Study:
     effort: float = 1.0
     excluded: frozenset[str] = frozenset()
     own_landmarks: bool = False
+    labels: tuple[LabelRow, ...] = ()
+
+    @property
+    def parts(self) -> list[LabelRow]:
+        """None if the prior is to be of one structure, as it is whenever the source names a label."""
+        return [row for row in self.labels if row.chosen and not self.source.label]
 
     @property
     def prior_file(self) -> Path:
@@ -80,7 +93,9 @@ class Study:
             "output": self.prior_file,
             "mean-landmarks": self.placed_file if self.own_landmarks and not check_only else "",
         }
-        options = [f"--{option}={value}" for option, value in values.items() if value]
+        if self.parts:
+            values |= dict.fromkeys(("landmarks", "paired", "side", "terminology", "mean-landmarks"), "")
+        options = [f"--{option}={value}" for option, value in values.items() if value] + part_options(self.parts)
         options += [f"--exclude={name}" for name in sorted(self.excluded)]
         # Slicer's Python cannot start a pool of processes on macOS.
         options += ["--threads"] * (sys.platform == "darwin")
