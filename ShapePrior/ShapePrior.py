@@ -71,7 +71,7 @@ class ShapePriorWidget(ScriptedLoadableModuleWidget):
         self.panel.close()
 
     def current_fit(self) -> Any:
-        """The library's `Fit` as of the last finished action, or None."""
+        """The library's `Fit` as of the last finished action, or None. Of several parts, that of the one in hand."""
         return self.panel.session.settled.fit
 
     def fit_to_world(self, points: Any) -> Any:

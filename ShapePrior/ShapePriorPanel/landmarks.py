@@ -83,7 +83,7 @@ class LandmarksSection(Section):
         self.place.checked = placing
         self.place.enabled = ready and upcoming is not None
         self.skip.enabled = ready and self.current is not None and self.current not in step.points.skipped
-        self.skip.visible = not (step.prior and step.prior.is_general)
+        self.skip.visible = not (unasked or (step.prior and step.prior.is_general))
         self.clear.enabled = self.current in step.points.landmarks or self.current in step.points.skipped
         self.jump.enabled = ready and bool(self.current and step.points.landmarks)
         self.side_row.visible = bool(step.prior and step.prior.protocol.paired)

@@ -1,6 +1,7 @@
 """A step of the work with a prior of several parts."""
 
 from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -145,10 +146,13 @@ class GroupStep(Step):
 
 def with_prior(step: Step, source: str, prior: Prior | GroupPrior) -> Step:
     """The step's points and choices under another prior, not yet fitted."""
-    values = {one.name: getattr(step, one.name) for one in fields(Step)} | {"source": source, "fit": None}
+    values: dict[str, Any] = {one.name: getattr(step, one.name) for one in fields(Step)} | {
+        "source": source,
+        "fit": None,
+    }
     if isinstance(prior, Prior):
-        return Step(**values | {"prior": prior})
-    fresh = GroupStep(**values | {"prior": prior.joint}, group_prior=prior)
+        return replace(Step(**values), prior=prior)
+    fresh = replace(GroupStep(**values, group_prior=prior), prior=prior.joint)
     if isinstance(step, GroupStep):
         return replace(fresh, part=step.part, left_out=step.left_out & {*prior.part_names}, was_found=step.was_found)
     return fresh
