@@ -45,7 +45,7 @@ def _finishing(fit: Fit, evidence: Evidence | None = None) -> Iterator[Fit]:
 
 
 def _hypotheses(fit: Fit) -> Iterator[Fit]:
-    """Refine the likeliest start. Then try the other side if it is in doubt, and fewer clicks if the result is weak."""
+    """Refine the likeliest start, and then any other that the result gives a reason to try."""
     rival, fit = None if fit.given_mask else fit.rival, finish_fit((yield from _steps(fit, N_STEPS)))
     if rival is not None:
         other = finish_fit((yield from _showing(fit, _steps(_restarted(fit, rival, fit.start), N_STEPS))))
@@ -58,6 +58,12 @@ def _hypotheses(fit: Fit) -> Iterator[Fit]:
     if trials:
         other = finish_fit((yield from _showing(fit, _steps(min(trials, key=image_cost), N_STEPS))))
         fit = min(fit, other, key=image_cost)
+    if fit.findings and not fit.findings.general and fit.given_mask is None and fit.verdict.regions:
+        # A boundary also seems hidden if the start was too far from it. The mean shape, now in its place, is seldom so.
+        atlas, again = fit.prior.atlas, _restarted(fit, fit.start, fit.rival)
+        shape = align(atlas.mean_mesh.points, fit.surface.points)(atlas.mean)
+        again = replace(again, surface=atlas.mesh_of(shape), shape=shape)
+        fit = min(fit, finish_fit((yield from _showing(fit, _steps(again, N_STEPS)))), key=image_cost)
     yield fit
 
 
