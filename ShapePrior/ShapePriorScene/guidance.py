@@ -61,12 +61,13 @@ def likely_side(step: Step) -> str | None:
 
 
 def show_in_ct_window(step: Step) -> None:
-    """For a CT prior on a scan in Hounsfield units, show the range that the prior looks at, with a margin."""
+    """For a CT prior on a scan in Hounsfield units, show the range that the prior looks at, or a wider one."""
     if step.scan is None or step.prior is None or not step.scan.node.IsA("vtkMRMLScalarVolumeNode"):
         return
     display, learned = step.scan.node.GetDisplayNode(), step.prior.boundary.window if step.prior.boundary else None
     is_for_ct = learned is not None or "CT" in step.prior.protocol.modality.upper().replace("-", " ").split()
     if display and is_for_ct and step.scan.node.GetImageData().GetScalarRange()[0] < _AIR_HU:
-        low, high = _SOFT_TISSUE_HU if learned is None else np.mean(learned) + np.ptp(learned) * np.array([-0.75, 0.75])
+        width = max(np.ptp(learned or _SOFT_TISSUE_HU), np.ptp(_SOFT_TISSUE_HU))
+        low, high = np.mean(learned or _SOFT_TISSUE_HU) + width * np.array([-0.5, 0.5])
         display.AutoWindowLevelOff()
         display.SetWindowLevelMinMax(low, high)
