@@ -169,8 +169,13 @@ def _axes(normals: Array, long_axis: Array) -> Array:
 
 def _inside_odds(values: Array, depths: Array) -> Array:
     """For `(n, p)` values from −1 to 1: (p_in − p_out) / (p_in + p_out), by histograms of the mesh's two sides."""
-    bins = ((values + 1) * np.float32(_N_BINS / 2 - 1e-3)).astype(np.intp)
-    some = bins[:600]
-    counts = [np.bincount(some[:, side].ravel(), minlength=_N_BINS) for side in (depths < 0, depths > 0)]
-    inside, outside = gaussian_filter1d(np.array(counts, np.float32), 1.0, axis=1) + np.float32(0.02 * len(some))
-    return (1.5 * (inside - outside) / (inside + outside)).take(bins)
+    # Values are shared between two bins, so that a rounding error cannot make the result jump.
+    places = (values * np.float32(_N_BINS / 2) + np.float32(_N_BINS / 2 - 0.5)).clip(0, _N_BINS - 1.001)
+    bins = places.astype(np.intp)
+    shares, counts = np.subtract(places, np.floor(places), out=places), []
+    for side in (depths < 0, depths > 0):
+        some, upper = bins[:600, side].ravel(), shares[:600, side].ravel()
+        counts.append(np.bincount(some, 1 - upper, _N_BINS) + np.bincount(some + 1, upper, _N_BINS))
+    inside, outside = gaussian_filter1d(np.array(counts), 0.8, axis=1) + 0.02 * len(bins[:600])
+    odds = (1.5 * (inside - outside) / (inside + outside)).astype(np.float32)
+    return odds.take(bins) + shares * np.diff(odds).take(bins)

@@ -116,12 +116,6 @@ class Stage:
             self.node(LANDMARKS).SetNthControlPointPositionWorld(self.session.step.names.index(name), *point)
             self.tick()
 
-    def as_held(self, placed):
-        """The landmarks as Slicer holds them, which is in single precision."""
-        held = self.session.step.points.landmarks
-        np.testing.assert_allclose([held[name] for name in placed], list(placed.values()), atol=1e-5)
-        return held
-
     def correct(self, world_points, kind="surface", normal=(0, 0, 1)):
         add_stroke(self.session, kind, np.reshape(world_points, (-1, 3)), np.array(normal, float))
         self.tick()

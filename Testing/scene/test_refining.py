@@ -24,7 +24,7 @@ def test_refinement_is_previewed_and_ends_as_the_librarys(fitted, brain, left):
     assert np.abs(fitted.outline() - start).max() > 0.1
     fitted.finish_job()
     np.testing.assert_allclose(
-        fitted.outline(), sp.segment(brain, fitted.as_held(left), fitted.session.step.prior).mesh.points, atol=1e-3
+        fitted.outline(), sp.segment(brain, left, fitted.session.step.prior).mesh.points, atol=1e-3
     )
     fitted.session.undo()
     np.testing.assert_array_equal(fitted.outline(), start)

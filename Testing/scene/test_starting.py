@@ -35,7 +35,7 @@ def test_a_point_and_its_refinement_are_one_step_to_undo(eager, brain, left):
     eager.place(left)
     eager.finish_job()
     whole = eager.outline()
-    np.testing.assert_allclose(whole, sp.segment(brain, eager.as_held(left), session.step.prior).mesh.points, atol=1e-3)
+    np.testing.assert_allclose(whole, sp.segment(brain, left, session.step.prior).mesh.points, atol=1e-3)
     node = eager.node(LANDMARKS)
     node.InvokeEvent(node.PointStartInteractionEvent)
     node.SetNthControlPointPosition(0, *(left["head_tip"] + 2))
