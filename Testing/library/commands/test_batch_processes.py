@@ -89,7 +89,7 @@ def test_lack_of_memory_is_named(batch, refused, leaf_file, monkeypatch):
 
     monkeypatch.setattr(batch_case, "segment", exhausted)
     assert batch().status == 3 and all("not enough memory" in message for message in cells("message"))
-    monkeypatch.setattr("ShapePriorLib.io.prior_file.load_prior", exhausted)
+    monkeypatch.setattr("ShapePriorLib.io.group_file.load_prior", exhausted)
     assert "not enough memory" in refused("segment", "a.nrrd", "--detect", "--prior", leaf_file, "-o", "a.vtp")
 
 

@@ -78,7 +78,7 @@ def test_a_click_inside_a_doubtful_tip_brings_the_tip_back(phantom_prior, seed):
     mean = phantom_prior.atlas.mean_mesh.points
     points = (mean + np.random.default_rng(seed).normal(0, 0.03, mean.shape)) * [0.3, 1, 1]
     tip = points[:, 1].argmax()
-    errors = np.where(length(points - points[tip]) < 1.5, 3.0, 0.1)
+    errors = np.where(np.arange(len(points)) == tip, 3.0, 0.1)
     click = points[tip] - [0, 2.5, 0]
     doubtful, sure = (sp.correct(with_surface(fit, points, one), click) for one in (errors, 0.1))
     assert doubtful.surface.points[tip, 1] < points[tip, 1] - 1.5 < sure.surface.points[tip, 1]
