@@ -120,7 +120,7 @@ def main(output=None, data=HERE.parents[2] / "shared" / "data"):
     from scans import large_ct
 
     from ShapePriorLib.demo import demo_landmarks
-    from ShapePriorSelfTest.user import User, press
+    from ShapePriorSelfTest.user import User, pause, press
 
     user = User()
     press(user.panel.inputs.demo)
@@ -129,14 +129,17 @@ def main(output=None, data=HERE.parents[2] / "shared" / "data"):
     user.panel.inputs.open_prior("liver")
     ct, clicks = large_ct(Path(data))
     slicer.util.setSliceViewerLayers(slicer.util.addVolumeFromArray(ct.array.T, ct.ijk_to_ras, "Large CT"), fit=True)
+    pause()
+    with slicer.util.RenderBlocker():
+        whole, longest = longest_pause(user, user.panel.landmarks.quick.find)
+    assert user.session.step.fit, user.panel.landmarks.error.label.text
+    record("Finding a liver in a 512 × 512 × 600 CT", whole, 3000)
+    record("Longest pause while finding", longest, 100)
+    press(user.panel.accepting.restart)
     interact(user, "liver", clicks)
     with slicer.util.RenderBlocker():
         record("Accepting a liver into a 512 × 512 × 600 CT", timed(user.panel.accepting.accept.click), 1000)
         assert user.panel.accepted.segmentation.currentNode().GetSegmentation().GetNumberOfSegments() == 1
-        whole, longest = longest_pause(user, user.panel.landmarks.quick.find)
-    assert user.session.step.fit, user.panel.landmarks.error.label.text
-    record("Suggesting landmarks on that CT", whole, 3000)
-    record("Longest pause while suggesting", longest, 100)
     text = json.dumps({"slicer": slicer.app.applicationVersion, "results": RESULTS})
     print(text)
     if output:
