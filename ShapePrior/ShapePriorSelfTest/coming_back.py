@@ -133,5 +133,8 @@ class ComingBack(DemoCase):
         self.panel.inputs.open_prior(str(path))
         self.panel.inputs.open_prior("hippocampus")
         later = Panel(slicer.mrmlScene)
+        # A widget without a parent would outlive the application, and crash its exit.
+        later.widget.setParent(slicer.util.mainWindow())
+        self.addCleanup(later.widget.deleteLater)
         self.addCleanup(later.close)
         self.assertGreater(later.inputs.anatomy.findText("Hippocampus (mine.shapeprior)", qt.Qt.MatchExactly), 0)
