@@ -20,12 +20,12 @@ sys.path += [str(Path(__file__).parents[1]), str(Path(__file__).parents[1] / "de
 
 from extreme_clicks import extreme_clicks
 from launch import run_and_exit
-from ShapePriorTrainerScene.run import missing_requirements
 from thirty_cases import copy_thirty
 
 import ShapePriorLib as sp
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.segmentations import read_segmentation
+from ShapePriorScene.following import missing_requirements
 from ShapePriorSelfTest.user import answering, press, wait_until
 from ShapePriorTrainerSelfTest.researcher import Researcher
 
@@ -71,7 +71,7 @@ def dice_on(cases, prior):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         others, user = copy_thirty(sys.argv[1], Path(folder)), Researcher()
-        if missing_requirements():
+        if missing_requirements("train"):
             user.choose(Path(folder), "installing")
             with answering("Install"):
                 press(user.panel.quality.check)
