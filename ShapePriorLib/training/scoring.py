@@ -80,10 +80,17 @@ def score_folds(
 
 def with_card(prior: Prior, folds: Sequence[Fold], note: str, progress: Progress = silent) -> Prior:
     """The prior with the accuracy of the folds' priors on its card."""
-    imaged = any(one.image for fold in folds for one in fold.held_out)
-    scores = score_folds(folds, [DEFAULT_METHOD], imaged, progress)
+    return with_scores(prior, folds, card_scores(folds, progress), note)
+
+
+def card_scores(folds: Sequence[Fold], progress: Progress = silent) -> list[Score]:
+    """Of the cases that have an image or, if none has, of all."""
+    return score_folds(folds, [DEFAULT_METHOD], any(one.image for fold in folds for one in fold.held_out), progress)
+
+
+def with_scores(prior: Prior, folds: Sequence[Fold], scores: Sequence[Score], note: str) -> Prior:
     accuracy = {"Dice from landmarks alone": np.mean([score.start_dice for score in scores])}
-    if imaged:
+    if any(score.refined for score in scores):
         accuracy["Dice after refinement"] = np.mean([score.dice for score in scores])
     accuracy["Dice of the worst case"] = np.min([score.dice for score in scores])
     if distances := [score.distance_mm for score in scores if np.isfinite(score.distance_mm)]:
