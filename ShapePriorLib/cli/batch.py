@@ -81,7 +81,7 @@ def _cases(arguments: argparse.Namespace) -> tuple[list["Case"], bool]:
     from ..io.paths import listed
 
     if not arguments.cohort.is_dir():
-        return read_cohort(arguments.cohort, required=("image",)), arguments.detect
+        return read_cohort(arguments.cohort, required=("image",), infer_subjects=False), arguments.detect
     require(
         arguments.cohort.resolve() != arguments.output.resolve(),
         "The results would be taken for scans in the next run. Give them a folder of their own with -o.",

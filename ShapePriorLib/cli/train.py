@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def add_parser(commands: Any) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser(
         "train",
-        help="learn a prior from your own segmentations",
+        help="Learn a prior from your own segmentations.",
         description="Learn a prior from a cohort table, or from folders whose files are paired by name. "
         "A work folder keeps the quality table and the matched meshes, so a second run is quicker.",
     )

@@ -11,7 +11,8 @@ from ..errors import ShapePriorError, require
 from .case_names import side_of, without_sides, words_of
 from .paths import PathLike, quoted, stem_of
 from .space import SPACES
-from .tables import parse_number, read_table, write_table
+from .subjects import people_in
+from .tables import parse_number, plain, read_table, write_table
 
 FILE_COLUMNS = ("segmentation", "image", "landmarks", "clicks")
 _NAMES = ("case", "subject")
@@ -53,8 +54,12 @@ class Case:
         return path
 
 
-def read_cohort(path: PathLike, required: Sequence[str] = ("segmentation",)) -> list[Case]:
-    """The cases of a table that has the `required` columns. A cell left empty in one of them is None."""
+def read_cohort(path: PathLike, required: Sequence[str] = ("segmentation",), infer_subjects: bool = True) -> list[Case]:
+    """The cases of a table that has the `required` columns. A cell left empty in one of them is None.
+
+    With `infer_subjects`, a column such as 'patient_id' or a BIDS name stands in for an empty 'subject'. A study
+    leaves that to its analysis, which knows which columns are its variables.
+    """
     table = read_table(path, _COLUMNS)
     for column in required:
         require(
@@ -77,7 +82,8 @@ def read_cohort(path: PathLike, required: Sequence[str] = ("segmentation",)) -> 
         )
     # One subject typed in two ways must not end up on both sides of a split.
     spellings: dict[str, str] = {}
-    subjects = _subjects(cases)
+    people = people_in({case.name: case.own_columns for case in cases}) if infer_subjects else {}
+    subjects = _subjects(cases, people)
     return [
         replace(case, subject=spellings.setdefault(subject.casefold(), subject))
         for case, subject in zip(cases, subjects, strict=True)
@@ -98,12 +104,13 @@ def write_cohort(cases: Sequence[Case], path: PathLike) -> None:
     write_table([{column: row[column] for column in filled} for row in rows], path)
 
 
-def _subjects(cases: list[Case]) -> list[str]:
-    """Cases with no subject of their own are of one if they share an image, or if their names differ only in side."""
+def _subjects(cases: list[Case], people: dict[str, dict[str, str]]) -> list[str]:
+    """Cases with no subject of their own are of one if they share a person or an image, or differ only in side."""
     first: dict[object, str] = {}
     subjects = []
     for case in cases:
-        keys = [case.image, side_of(case.name) and without_sides(words_of(case.name))]
+        keys: list[object] = [(by, plain(cells[case.name])) for by, cells in people.items() if case.name in cells]
+        keys += [case.image, side_of(case.name) and without_sides(words_of(case.name))]
         subjects.append(case.subject or next((first[key] for key in keys if key in first), case.name))
         for key in filter(None, keys):
             first.setdefault(key, subjects[-1])

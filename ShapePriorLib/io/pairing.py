@@ -9,6 +9,7 @@ from .case_names import ROLE_WORDS, side_of, without_sides, words_of
 from .cohort import Case
 from .paths import PathLike, stem_of
 from .study_folders import Entry, find_images, find_landmarks, find_segmentations
+from .subjects import bids_subject
 
 _Key = tuple[str, ...]
 
@@ -49,8 +50,9 @@ def pair_folders(
             if names[mask.name.casefold()] == 1
             else mask.name + mask.path.name.removeprefix(stem_of(mask.path))
         )
-        # Both sides of one person are one subject, whether or not they share an image.
-        person = mask.subject or without_sides(words_of(mask.name))
+        # Both sides and all sessions of one person are one subject, whether or not they share an image.
+        bids = bids_subject(mask.name)
+        person = words_of(bids) if bids else mask.subject or without_sides(words_of(mask.name))
         own = subjects.setdefault(person, mask.subject.name if mask.subject else name)
         subject, side = subjects.setdefault(image_of.get(mask, person), own), side_of(mask.name, initials)
         files = mask.path, image_of.get(mask), landmarks_of.get(mask)

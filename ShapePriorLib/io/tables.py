@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -14,6 +15,7 @@ from .paths import PathLike, existing_file, quoted, suffix_of
 
 MOST_TEXT_BYTES = 20_000_000
 MOST_ROWS = 100_000
+_MISSING = re.compile(r"|n[./]?a\.?|n[./]d\.?|<na>|nan|null|unknown|missing|[.?]|[-–—]+|#n/a|#[a-z0/]+[!?]")
 _MOST_TITLE_ROWS = 50
 _END = "\0"  # No text that `read_text` returns holds it.
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
@@ -109,6 +111,15 @@ def read_table(path: PathLike, known: Collection[str]) -> Table:
         rows[line] = {name: _unguarded(cells[place]) if place < len(cells) else "" for name, place in places.items()}
         others[line] = tuple((a, _unguarded(b)) for a, b in zip_longest(headings, cells, fillvalue="") if a)
     return Table(tuple(places), rows, others)
+
+
+def plain(text: str) -> str:
+    """Without the differences of case, spacing and character width that nobody means."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(plain(cell)))
 
 
 def parse_number(cell: str) -> float | None:

@@ -107,6 +107,12 @@ class Stage:
             node.AddControlPoint(*point, label)
         return node
 
+    def choose_left_handed(self, volume):
+        """The same anatomy, with its slices stored in reverse."""
+        flip = affine(shift=(0, 0, volume.array.shape[2] - 1), scale=(1, 1, -1))
+        self.volume = self.add_volume(Volume(volume.array[..., ::-1], volume.ijk_to_ras @ flip))
+        actions.choose_volume(self.session, self.volume)
+
     def node(self, role):
         return self.session.nodes.find(role)
 

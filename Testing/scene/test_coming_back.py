@@ -102,9 +102,7 @@ def test_the_size_is_that_of_the_segment_as_it_is_now(refined, brain):
 @pytest.mark.parametrize("kind", ["plain", "left-handed", "hardened"])
 def test_a_segment_opens_from_a_saved_scene_with_its_points_and_its_very_outline(stage, brain, left, kind, tmp_path):
     if kind == "left-handed":
-        flip = affine(shift=(0, 0, brain.array.shape[2] - 1), scale=(1, 1, -1))
-        stage.volume = stage.add_volume(sp.Volume(brain.array[..., ::-1], brain.ijk_to_ras @ flip))
-        actions.choose_volume(stage.session, stage.volume)
+        stage.choose_left_handed(brain)
     stage.place(left)
     stage.refine()
     stage.correct(stage.outline()[50] + 1.5)

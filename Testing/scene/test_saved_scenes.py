@@ -57,9 +57,7 @@ def test_a_correction_from_before_the_save_can_be_deleted(refined, tmp_path):
 @pytest.mark.parametrize("kind", ["left-handed", "warped", "moved"])
 def test_the_segment_is_the_same_before_and_after_reopening(stage, brain, left, kind, tmp_path):
     if kind == "left-handed":
-        flip = affine(shift=(0, 0, brain.array.shape[2] - 1), scale=(1, 1, -1))
-        stage.volume = stage.add_volume(sp.Volume(brain.array[..., ::-1], brain.ijk_to_ras @ flip))
-        actions.choose_volume(stage.session, stage.volume)
+        stage.choose_left_handed(brain)
     if kind == "warped":
         stage.volume.SetAndObserveTransformNodeID(stage.add_warp().GetID())
     stage.place(dict(zip(left, map_points(np.array(list(left.values())), stage.volume, None), strict=True)))

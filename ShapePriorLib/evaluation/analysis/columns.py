@@ -1,7 +1,6 @@
 """A cohort's own columns, as people fill them in: groups, quantities and gaps."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,23 +8,13 @@ from dataclasses import dataclass
 from ...errors import ShapePriorError, require
 from ...io.cohort import Case
 from ...io.paths import listed, quoted
-from ...io.tables import parse_number
+from ...io.tables import is_missing, parse_number, plain
 
 SIDE = "side"
 
-_MISSING = re.compile(r"|n[./]?a\.?|n[./]d\.?|<na>|nan|null|unknown|missing|[.?]|[-–—]+|#n/a|#[a-z0/]+[!?]")
 _MISSING_CODES = {-9999, -999, -99, 999, 9999}
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _MOST_CODES = 8
-
-
-def plain(text: str) -> str:
-    """Without the differences of case, spacing and character width that nobody means."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def is_missing(cell: str) -> bool:
-    return bool(_MISSING.fullmatch(plain(cell)))
 
 
 def level_of(cell: str) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 from ...errors import require
 from ...io.cohort import Case
 from ...io.paths import listed, quoted
-from .columns import SIDE, plain
+from ...io.tables import plain
+from .columns import SIDE
 from .permutation import Design
 from .question import SIGNIFICANCE
 from .variables import Variable

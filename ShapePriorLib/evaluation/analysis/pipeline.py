@@ -11,10 +11,11 @@ from ...errors import ShapePriorError, require
 from ...geometry.arrays import dot
 from ...io.cohort import FILE_COLUMNS, Case
 from ...io.paths import PathLike, quoted
+from ...io.tables import plain
 from ...progress import Progress, part_of, silent
 from ...training.review import CaseReview
 from ...training.workspace import Workspace
-from .columns import SIDE, Column, cells_of, plain
+from .columns import SIDE, Column, cells_of
 from .design import design_for
 from .folder import WORK, check_folder, save_analysis
 from .permutation import permutation_test

@@ -9,13 +9,12 @@ from ...errors import require
 from ...fitting.verdict import NOT_SUPPORTED
 from ...io.cohort import Case, read_cohort
 from ...io.paths import PathLike, quoted
+from ...io.subjects import people_in
+from ...io.tables import is_missing, plain
 from ..batch_ledger import Ledger, file_stem
 from ..batch_review import REJECTED
 from ..batch_table import TABLE, is_batch_column, outcome_of
-from .columns import Column, headings_of, is_missing, plain
-
-_PERSON = re.compile(r"id|ptid|(subject|subj|patient|participant|person|animal)[ _.-]?(id|no|nr|number|code)?")
-_BIDS_SUBJECT = re.compile(r"(?<![a-z0-9])sub-[a-z0-9]+", re.IGNORECASE)
+from .columns import Column, headings_of
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def read_study(source: PathLike) -> Study:
     if table.is_dir():
         table /= TABLE
         require(table.exists(), f"The folder {quoted(source)} has no {TABLE}. Give a batch's folder, or a table.")
-    cases = read_cohort(table, required=())
+    cases = read_cohort(table, required=(), infer_subjects=False)
     if any(case.segmentation for case in cases):
         return Study(table, cases, {case.name: "It has no segmentation." for case in cases if not case.segmentation})
     require(
@@ -91,17 +90,10 @@ def with_subjects(cases: Sequence[Case], heading: str | None, variables: Sequenc
     cases = [replace(case, subject=case.name) if is_missing(case.subject) else case for case in cases]
     if heading is not None and plain(heading) != "subject":
         return _regrouped(cases, Column.of(cases, heading).cells), []
-    found = {}
-    for name in headings_of(cases):
-        if _PERSON.fullmatch(plain(name)) and plain(name) not in map(plain, variables):
-            cells = {case.name: dict(case.own_columns).get(name, "") for case in cases}
-            found[f"the column {quoted(name)}"] = {case: cell for case, cell in cells.items() if not is_missing(cell)}
-    found["their names"] = {case.name: match[0] for case in cases if (match := _BIDS_SUBJECT.search(case.name))}
     if heading is None and {case.subject for case in cases} <= {case.name for case in cases} | _sideless(cases):
-        for source, cells in found.items():
+        for source, cells in people_in({case.name: case.own_columns for case in cases}, variables).items():
             regrouped = _regrouped(cases, cells)
-            # Two values, as in a column 'patient' of yes and no, are groups.
-            if len(set(map(plain, cells.values()))) > 2 and _count(regrouped) < _count(cases):
+            if _count(regrouped) < _count(cases):
                 return regrouped, [f"The cases' subjects were taken from {source}."]
     return cases, []
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from faces import dice
 from PIL import Image
 from scipy.ndimage import zoom
 
@@ -32,10 +33,6 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
-
-
-def dice(first, second):
-    return 2 * (first & second).sum() / (first.sum() + second.sum())
 
 
 @pytest.mark.parametrize("other", [TOUCHING, APART], ids=["touching", "apart"])

@@ -66,6 +66,27 @@ def test_rows_without_a_subject_are_one_if_they_share_a_scan_or_differ_in_side(t
 
 
 @pytest.mark.parametrize(
+    ("table", "subjects"),
+    [
+        ("Patient ID,segmentation|P1,a|p1 ,b|P2,c|P3,d|,e|NA,f", "aacdef"),
+        ("patient,segmentation|yes,a|yes,b|no,c|no,d", "abcd"),
+        ("subject,id,segmentation|x,1,a|y,1,b|z,2,c|z,3,d", "xyzz"),
+        ("segmentation|sub-1_ses-1|sub-10_ses-1|sub-1_ses-2", ["sub-1_ses-1", "sub-10_ses-1", "sub-1_ses-1"]),
+    ],
+)
+def test_the_scans_of_one_person_are_one_subject_whatever_names_that_person(tmp_path, table, subjects):
+    (tmp_path / "a.csv").write_text(table.replace("|", ".nii\n").replace("segmentation.nii", "segmentation") + ".nii")
+    assert [case.subject for case in read_cohort(tmp_path / "a.csv")] == list(subjects)
+
+
+@pytest.mark.parametrize("layout", ["{0}/sub-{{0}}_ses-{1}_{2}.nii", "{0}/sub-{{0}}_ses-{1}/{2}.nii"])
+def test_the_sessions_of_a_bids_subject_are_one_subject(tmp_path, layout):
+    touch(tmp_path, *(layout.format(top, n, kind) for top, kind in (("i", "T1w"), ("m", "dseg")) for n in (1, 2)))
+    cases = pair_folders(tmp_path / "i", tmp_path / "m").cases
+    assert len({case.image for case in cases}) == 2 * len(PEOPLE) == 2 * len({case.subject for case in cases})
+
+
+@pytest.mark.parametrize(
     ("image", "masks", "others", "label"),
     [
         ("a/s{}/ct.nii.gz", ["a/s{}/segmentations/liver.nii.gz"], ["a/s{}/segmentations/spleen.nii.gz"], "Liver"),
