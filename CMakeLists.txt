@@ -2,11 +2,11 @@ cmake_minimum_required(VERSION 3.28.0...3.28.0 FATAL_ERROR)
 
 project(ShapePrior)
 
-# The ExtensionsIndex reads these addresses as text, so they hold no variable. docs/slicer.md says how to publish.
+# The ExtensionsIndex reads these addresses as text, so they hold no variable. docs/architecture.md says how to publish.
 set(EXTENSION_HOMEPAGE "https://example.org/ShapePrior")
 set(EXTENSION_CONTRIBUTORS "The ShapePrior project")
 set(EXTENSION_DESCRIPTION "Segment an organ from a few clicks with ShapeForest or Sparse Shape Composition priors. \
-Comes with priors for the hippocampus, the liver and the lungs. Research software, not a medical device.")
+Comes with priors for the liver, spleen, lungs and deep brain, and learns your own. Research software, not a medical device.")
 set(EXTENSION_ICONURL "https://example.org/ShapePrior/raw/main/Resources/ShapePrior.png")
 set(EXTENSION_SCREENSHOTURLS "https://example.org/ShapePrior/raw/main/Screenshots/refined.png https://example.org/ShapePrior/raw/main/Screenshots/landmarks.png")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE.txt")

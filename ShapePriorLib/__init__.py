@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import ShapePriorError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Fit": "fitting.fit",

@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+
+pytest.importorskip("slicer", reason="slicer-core has no wheel for this Python or platform")
+
 from scene.stage import Stage, oblique_brain
 
 from ShapePriorLib.demo import demo_landmarks

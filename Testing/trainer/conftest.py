@@ -1,4 +1,7 @@
 import pytest
+
+pytest.importorskip("slicer", reason="slicer-core has no wheel for this Python or platform")
+
 from scene.stage import Stage
 
 from ShapePriorTrainerScene.bench import Bench

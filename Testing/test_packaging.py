@@ -8,7 +8,9 @@ from pathlib import Path
 import cmake
 from PIL import Image
 
-ROOT = Path(__file__).resolve().parents[2]
+import ShapePriorLib
+
+ROOT = Path(__file__).resolve().parents[1]
 SLICER_CONFIG = """
 set(Slicer_USE_FILE ${CMAKE_CURRENT_LIST_DIR}/empty.cmake)
 set(Slicer_EXTENSION_GENERATE_CONFIG ${Slicer_USE_FILE})
@@ -58,3 +60,8 @@ def test_the_catalogue_shows_files_that_exist_at_literal_addresses_below_the_rep
     assert len(shown) >= 3
     assert [name for name in shown if not (ROOT / name).is_file()] == []
     assert Image.open(ROOT / "Resources" / "ShapePrior.png").size == (128, 128)
+
+
+def test_the_changelog_has_a_dated_section_for_this_version():
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert re.findall(r"^## ([\d.]+) \(\d{4}-\d\d-\d\d\)$", changelog, re.MULTILINE)[0] == ShapePriorLib.__version__
