@@ -11,18 +11,22 @@ from ..boundary.model import BoundaryModel
 from ..io.cohort import write_cohort
 from ..io.prior_file import GENERAL_PRIORS, load_prior, shipped_priors
 from ..io.protocols import read_protocol
+from ..io.volumes import read_volume
 from ..parts.prior import GroupPrior
-from ..prior import ModelCard, Prior, Protocol
+from ..parts.segment import segmenting
+from ..prior import ModelCard, Prior
 from ..progress import Progress, part_of
+from ..steps import finish
 from ..training.correspondence.corresponded import Corresponded
 from ..training.correspondence.registration import Template
 from ..training.learn import Settings, learn_prior
-from ..training.preparation import prepare
-from ..training.scoring import calibrated, with_card
-from ..training.validation import Fold, folds_of_prior, save_folds, training_folds
+from ..training.preparation import Prepared, prepare
+from ..training.scoring import calibrated
+from ..training.validation import Fold, folds_of_prior, save_folds, train_folds, training_folds
 from ..training.workspace import Workspace
 from . import subcortical
-from .cohorts import BRAIN_LABELS, MEASURED, Sources
+from .cards import with_measured_card
+from .cohorts import BRAIN_LABELS, Sources
 from .general import Curriculum, train_general
 from .pool import ORGANS, Group, groups_of, sliced
 
@@ -51,7 +55,7 @@ _GENERAL_UPDATES = 10_000
 _CALIBRATED_ON = {3: ("liver", "hippocampus", "thalamus", "putamen"), 2: ("left-ventricle", "fetal-head", "lung-left")}
 _LEAST_ERROR_LIMIT = 0.3
 # The general networks have seen fold 0.
-_UNSEEN_FOLDS = (1, 2)
+UNSEEN_FOLDS = (1, 2)
 
 
 @dataclass(frozen=True)
@@ -64,23 +68,32 @@ class Builder:
     effort: float = 1.0
 
     def build(self, name: str, progress: Progress) -> Prior:
-        protocol, (effort, n_points) = read_protocol(self.protocols / f"{name}.json"), RECIPES[name]
         if name in GENERAL_PRIORS.values():
-            return self.assess_general(name, self._general(name, protocol, effort * self.effort, progress))
-        prior = self._anatomy(name, protocol, Settings(effort=effort * self.effort, n_points=n_points), progress)
-        if name in MEASURED and (prior.boundary is None or name in BRAIN_LABELS):
-            folds = folds_of_prior(prior, self.sources.measured(name)[0][1])[1]
-            prior = with_card(prior, folds, MEASURED[name][0][2])
-        return prior
+            prior, folds = self._calibrated_general(self._general(name, progress)), list[Fold]()
+        else:
+            prior, folds = self._anatomy(name, progress)
+        others = [folds_of_prior(prior, cases)[1] for _, cases in self.sources.measured(name)]
+        return with_measured_card(name, prior, others or [folds])
+
+    def build_folds(self, name: str, progress: Progress) -> None:
+        """Only the folds that cross-validate a prior."""
+        prepared, settings, workspace = self._prepare(name, progress)
+        folds = train_folds(prepared, settings, workspace, UNSEEN_FOLDS, part_of(progress, 0.2, 0.9))
+        save_folds(calibrated(None, folds, part_of(progress, 0.9, 1))[1], self.work / name)
 
     def build_group(self, priors: Mapping[str, Prior], progress: Progress) -> GroupPrior:
         """`subcortical`, on the `priors` of its structures."""
         protocol, work = read_protocol(self.protocols / f"{subcortical.NAME}.json"), self.work / subcortical.NAME
         group = subcortical.build_subcortical(priors, self.sources, protocol, work, self.effort, progress)
-        return subcortical.with_card(group, self.sources)
+        scans = ((read_volume(case.file("image")), case) for case in subcortical.measured_brains(self.sources))
+        dice = [
+            subcortical.dice_of(finish(segmenting(scan, None, group)), read_volume(case.file("segmentation")).array)
+            for scan, case in scans
+        ]
+        return subcortical.with_card(group, np.array(dice))
 
-    def assess_general(self, name: str, prior: Prior) -> Prior:
-        """Calibrated on folds of the training cohorts that it has not seen, and measured on other cohorts."""
+    def _calibrated_general(self, prior: Prior) -> Prior:
+        """On folds of the training cohorts that it has not seen."""
         folds: list[Fold] = []
         for organ in _CALIBRATED_ON[prior.dimension]:
             cases = [
@@ -92,20 +105,14 @@ class Builder:
                 one for fold in folds_of_prior(prior, cases[:: len(cases) // 12 or 1])[1] for one in fold.held_out
             ]
             folds.append(Fold(len(folds), prior, specimens))
-        boundary, accuracy = (calibrated(prior, folds)[0] or prior).boundary, {}
+        boundary = (calibrated(prior, folds)[0] or prior).boundary
         assert boundary is not None
         # The next organ may be a harder one than these, and is no less sound for that.
         limits = replace(boundary.calibration.limits, error=max(boundary.calibration.limits.error, _LEAST_ERROR_LIMIT))
-        prior = replace(prior, boundary=replace(boundary, calibration=replace(boundary.calibration, limits=limits)))
-        for label, cases in self.sources.measured(name):
-            card = with_card(prior, folds_of_prior(prior, cases)[1], "").card
-            accuracy[f"Dice, {label}"] = card.accuracy["Dice after refinement"]
-        note = "From simulated clicks, on subjects that it has not seen. " + " ".join(
-            dict.fromkeys(one[2] for one in MEASURED[name])
-        )
-        return replace(prior, card=replace(prior.card, validation=note, accuracy=accuracy))
+        return replace(prior, boundary=replace(boundary, calibration=replace(boundary.calibration, limits=limits)))
 
-    def _general(self, name: str, protocol: Protocol, effort: float, progress: Progress) -> Prior:
+    def _general(self, name: str, progress: Progress) -> Prior:
+        protocol, effort = read_protocol(self.protocols / f"{name}.json"), RECIPES[name][0] * self.effort
         dimension, rng = 2 if name == GENERAL_PRIORS[2] else 3, np.random.default_rng(0)
         groups: list[Group] = []
         for one in range(3, dimension - 1, -1):
@@ -123,15 +130,18 @@ class Builder:
         network = train_general(curriculum, max(round(effort * _GENERAL_UPDATES), 10), rng, progress)
         return Prior(protocol, ModelCard(*curriculum.counts()), curriculum.atlas, BoundaryModel(network))
 
-    def _anatomy(self, name: str, protocol: Protocol, settings: Settings, progress: Progress) -> Prior:
-        cases, folder, is_brain = self.sources.cases(name), self.work / name, name in BRAIN_LABELS
-        write_cohort(cases, folder / "cohort.csv")
-        prepared = prepare(
-            cases, protocol, settings, workspace := Workspace(folder), progress=part_of(progress, 0, 0.2)
-        )
+    def _prepare(self, name: str, progress: Progress) -> tuple[Prepared, Settings, Workspace]:
+        cases, (effort, n_points), workspace = self.sources.cases(name), RECIPES[name], Workspace(self.work / name)
+        protocol, settings = read_protocol(self.protocols / f"{name}.json"), Settings(0, effort * self.effort, n_points)
+        write_cohort(cases, self.work / name / "cohort.csv")
+        return prepare(cases, protocol, settings, workspace, progress=part_of(progress, 0, 0.2)), settings, workspace
+
+    def _anatomy(self, name: str, progress: Progress) -> tuple[Prior, list[Fold]]:
+        (prepared, settings, workspace), is_brain = self._prepare(name, progress), name in BRAIN_LABELS
+        protocol = read_protocol(self.protocols / f"{name}.json")
         # A network labelled the heads, so they calibrate a brain's prior but do not measure it.
         lighter = replace(settings, effort=settings.effort / 2, detector=False) if is_brain else settings
-        with training_folds(prepared, lighter, workspace, _UNSEEN_FOLDS[: 2 - is_brain]) as wait:
+        with training_folds(prepared, lighter, workspace, UNSEEN_FOLDS[: 2 - is_brain]) as wait:
             prior = learn_prior(
                 _on_released_mesh(name, prepared.cases), protocol, settings, part_of(progress, 0.2, 0.9)
             )
@@ -141,13 +151,8 @@ class Builder:
             prior, atlas=replace(prior.atlas, shapes=prior.atlas.shapes.astype(np.float16).astype(np.float32))
         )
         tuned, folds = calibrated(prior, folds)
-        save_folds(folds, folder)
-        note = (
-            "Fold 0 is left out: the general network saw it."
-            if prior.boundary
-            else "It was never measured on real scans."
-        )
-        return tuned or prior if is_brain else with_card(tuned or prior, folds, note)
+        save_folds(folds, self.work / name)
+        return tuned or prior, folds
 
 
 def _on_released_mesh(name: str, cases: list[Corresponded]) -> list[Corresponded]:

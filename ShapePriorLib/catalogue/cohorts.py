@@ -55,7 +55,7 @@ class Sources:
     def measured(self, name: str) -> list[tuple[str, list[Case]]]:
         """Cases that the prior has not learned from, under what they show."""
         found = []
-        for table, label, _ in MEASURED[name]:
+        for table, label, _ in MEASURED.get(name, ()):
             cases = [case for case in read_cohort(self.data / f"{table}.csv") if case.fold or name != "any-2d"]
             if name == "lateral-ventricle":
                 labels = dict(zip(SIDES, BRAIN_LABELS[name][1], strict=True))

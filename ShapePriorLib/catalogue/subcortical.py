@@ -1,6 +1,5 @@
 """The `subcortical` prior: the catalogue's own deep-brain priors, a joint model of them, and a detector."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +14,10 @@ from ..geometry.frame import Frame
 from ..geometry.remesh import remesh
 from ..io.cohort import Case
 from ..io.volumes import read_volume, write_volume
+from ..parts.fit import GroupFit
 from ..parts.prior import GroupPrior, Part
-from ..parts.segment import segmenting
 from ..prior import SIDES, Prior, Protocol
 from ..progress import Progress, counted, part_of
-from ..steps import finish
 from ..training.cohort.extremes import extreme_points
 from ..training.cohort.failures import FAILURES
 from ..training.cohort.surface import surface_of_mask
@@ -84,21 +82,27 @@ def build_subcortical(
     return with_group_detector(group, scans, effort, rng, part_of(progress, 0.6, 1))
 
 
-def with_card(group: GroupPrior, sources: Sources) -> GroupPrior:
-    """Measured with no clicks, on brains that it has not seen."""
-    brains, scores = {case.subject: case for case in sources.measured("thalamus")[0][1]}, defaultdict(list)
-    for case in brains.values():
-        found = finish(segmenting(read_volume(case.file("image")), None, group)).labelmap()
-        truth = read_volume(case.file("segmentation")).array
-        for name, (values, _) in STRUCTURES.items():
-            for value, label in zip(values, _LABELS[name][1], strict=True):
-                ours, theirs = found.array == value, truth == int(label)
-                scores[name].append(2 * np.count_nonzero(ours & theirs) / (ours.sum() + theirs.sum()))
-    accuracy = {"Dice, all parts": np.mean(list(scores.values()))}
-    accuracy |= {f"Dice, {name}": np.mean(dice) for name, dice in scores.items()}
-    validation = f"{len(brains)} other subjects, with no clicks. {MEASURED['thalamus'][0][2]}"
+def measured_brains(sources: Sources) -> list[Case]:
+    return list({case.subject: case for case in sources.measured("thalamus")[0][1]}.values())
+
+
+def dice_of(fit: GroupFit, labels: Array) -> Array:
+    """For each structure, the mean Dice of its two sides with the labels of a measured brain."""
+    found, dice = fit.labelmap().array, []
+    for name, (values, _) in STRUCTURES.items():
+        for value, label in zip(values, _LABELS[name][1], strict=True):
+            ours, theirs = found == value, labels == int(label)
+            dice.append(2 * np.count_nonzero(ours & theirs) / (np.count_nonzero(ours) + np.count_nonzero(theirs)))
+    return np.reshape(dice, (-1, 2)).mean(axis=1)
+
+
+def with_card(group: GroupPrior, dice: Array) -> GroupPrior:
+    """`dice` has a row of `dice_of` for each measured brain."""
+    accuracy = {"Dice, all parts": dice.mean()}
+    accuracy |= {f"Dice, {name}": mean for name, mean in zip(STRUCTURES, dice.mean(axis=0), strict=True)}
+    validation = f"{len(dice)} other subjects, with no clicks. {MEASURED['thalamus'][0][2]}"
     card = replace(
-        group.card, validation=validation, accuracy={key: round(float(dice), 4) for key, dice in accuracy.items()}
+        group.card, validation=validation, accuracy={key: round(float(mean), 4) for key, mean in accuracy.items()}
     )
     return replace(group, joint=replace(group.joint, card=card))
 

@@ -8,17 +8,14 @@ from importlib import import_module
 from pathlib import Path
 
 PARTS = ("solver", "forest", "correspondence", "grow_cut", "library", "commands", "training", "growth", "desktop")
-ON_REQUEST = ("any_organ", "open_surfaces")
+ON_REQUEST = ("any_organ",)
 
 parser = argparse.ArgumentParser(prog="python Testing/benchmarks", description=__doc__.split(":")[0])
-parser.add_argument(
-    "--only", nargs="+", choices=PARTS + ON_REQUEST, default=PARTS, help="the last two run only if named"
-)
+parser.add_argument("--only", nargs="+", choices=PARTS + ON_REQUEST, default=PARTS, help="the last runs only if named")
 parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[3] / "shared" / "data")
 parser.add_argument("--slicer", type=Path, help="desktop Slicer's launcher; without it, that part is left out")
 parser.add_argument("--liver-folds", type=Path, help="saved by 'shapeprior evaluate'; without them they are trained")
 parser.add_argument("--sam", nargs="+", metavar="SUBJECT", help="of abdomen_mr, for Segment Anything: 3 minutes each")
-parser.add_argument("--aorta", type=Path, help="the folder of the CT and labels that docs/open-surfaces.md names")
 options = parser.parse_args()
 
 print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
