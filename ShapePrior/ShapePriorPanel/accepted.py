@@ -22,7 +22,7 @@ from ShapePriorScene.segments import reference_volume
 from ShapePriorScene.session import Session
 
 from .section import Section
-from .widgets import button, node_selector, row, signals_blocked, two_column_list
+from .widgets import button, node_selector, row, set_visible, signals_blocked, two_column_list
 
 _SEGMENTATION = slicer.vtkSegmentation
 _EVENTS = _SEGMENTATION.SourceRepresentationModified, _SEGMENTATION.SegmentModified, _SEGMENTATION.SegmentRemoved
@@ -110,7 +110,7 @@ class AcceptedSection(Section):
                 item.setText(1, _("{size}, partial").format(size=whole) if size.partial else whole)
                 if one is self.selected:
                     self.list.setCurrentItem(item)
-        self.list.visible = bool(self.segments)
+        set_visible(self.list, bool(self.segments))
         self.list.setFixedHeight(min(len(self.segments), _MOST_ROWS) * max(self.list.sizeHintForRow(0), 0) + 6)
 
     def _select(self) -> None:

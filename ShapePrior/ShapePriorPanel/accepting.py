@@ -19,8 +19,10 @@ from ShapePriorScene.session import Session
 from .accepted import AcceptedSection
 from .section import Section
 from .starting import name_organ
-from .widgets import ERROR, GOOD, PLAIN, WARNING, Notice, agrees, ask, button, plain_label, row
+from .widgets import ERROR, GOOD, PLAIN, WARNING, Notice, agrees, ask, button, plain_label, row, set_visible
 from .wording import listed, side_name
+
+_REDRAW_S = 0.3
 
 
 class _SingleClicks(qt.QObject):
@@ -43,6 +45,7 @@ class AcceptingBar(Section):
         self._accepted = accepted
         self._measured: tuple[object, ...] = ()
         self._deaf_until = 0.0
+        self._next_redraw: float | None = None
         self.verdict, self.size, self.bar = Notice(), plain_label(bold=True), qt.QProgressBar()
         self.cancel = button(_("Cancel"), _("Stop, and go back."), lambda: self.attempt(Session.cancel), ["Esc"])
         self.undo = button(_("Undo"), _("Take back the last change."), lambda: self.attempt(Session.undo), ["Ctrl+Z"])
@@ -62,9 +65,11 @@ class AcceptingBar(Section):
     def refresh(self) -> None:
         super().refresh()
         session, step, running = self.session, self.session.step, self.session.job is not None
-        self.size.visible, self.bar.visible, self.cancel.visible = not running, running, running
-        self.bar.maximum = 0 if running and session.progress is None else 100
-        self.bar.value = round(100 * (session.progress or 0))
+        set_visible(self.size, not running)
+        set_visible(self.bar, running)
+        set_visible(self.cancel, running)
+        if not running:
+            self.bar.value, self._next_redraw = 0, None
         self.undo.enabled, self.redo.enabled = session.can_undo, session.can_redo
         self.restart.enabled = bool(step.is_begun or step.points.skipped or step.points.strokes)
         self.accept.enabled = step.fit is not None and not session.busy
@@ -73,6 +78,15 @@ class AcceptingBar(Section):
         if not running and not session.dragging and self._measured != (shown := (step, self._accepted.state)):
             self._measured = shown
             self.size.text = self._size_line()
+
+    def show_progress(self) -> None:
+        """Seldom, and not at all for a short job, since each redraw of the window takes time from it."""
+        now = time.monotonic()
+        if self._next_redraw is not None and now < self._next_redraw:
+            return
+        if self._next_redraw is not None:
+            self.bar.value = round(100 * (self.session.progress or 0))
+        self._next_redraw = now + _REDRAW_S
 
     def _verdict(self) -> tuple[str, str]:
         session, step, segment = self.session, self.session.step, self._accepted.selected

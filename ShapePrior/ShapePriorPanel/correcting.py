@@ -23,7 +23,7 @@ from .mouse import Gesture, Mouse
 from .parts import PartsSection
 from .section import Section
 from .views import Pointer
-from .widgets import PLAIN, WARNING, Notice, add_keys, button, row, two_column_list
+from .widgets import PLAIN, WARNING, Notice, add_keys, button, row, set_visible, two_column_list
 
 DRAG = "drag"
 _MOST_ROWS = 3
@@ -97,8 +97,8 @@ class CorrectingSection(Section):
                 self.session.nodes.preview_outline(self._grip.pulled_to(gesture.path[-1]))
 
     def _end(self, gesture: Gesture) -> None:
-        self._let_go()
         self.attempt(self._correct, gesture)
+        self._let_go()
 
     def _correct(self, session: Session, gesture: Gesture) -> None:
         path, normal = gesture.path, gesture.normal
@@ -110,7 +110,8 @@ class CorrectingSection(Section):
     def _let_go(self) -> None:
         if self._grip:
             self._grip = None
-            self.session.show_uncertainty(self.session.shows_uncertainty)
+            if not self.session.step.corrections_due:
+                self.session.show_uncertainty(self.session.shows_uncertainty)
 
     def _look(self) -> None:
         step = self.session.step
@@ -120,7 +121,7 @@ class CorrectingSection(Section):
             self._point_at(next_to_look_at(step, self._seen[1]))
 
     def _list_regions(self, regions: tuple[Region, ...]) -> None:
-        self.regions.visible = bool(regions)
+        set_visible(self.regions, bool(regions))
         if regions != self._regions:
             self._regions = regions
             self.regions.clear()

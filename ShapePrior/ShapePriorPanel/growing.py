@@ -20,7 +20,7 @@ from ShapePriorScene.session import Session
 from .accepted import AcceptedSection
 from .background import Background
 from .section import Section
-from .widgets import button, plain_label, row
+from .widgets import button, plain_label, row, set_visible
 
 _MOST_SHOWN = 8
 
@@ -56,13 +56,13 @@ class GrowingSection(Section):
         if self._waiting and not (step.is_begun or self.session.job):
             qt.QTimer.singleShot(0, self._open_grown)
         growth = step.prior.growth if step.prior else None
-        self.add_case.visible = self._accepted.selected is not None and not isinstance(step, GroupStep)
+        set_visible(self.add_case, self._accepted.selected is not None and not isinstance(step, GroupStep))
         self.add_case.enabled = idle and step.prior is not None
-        self.take_back.visible = bool(growth and growth.earlier)
+        set_visible(self.take_back, bool(growth and growth.earlier))
         self.take_back.enabled = idle and not self._waiting
         recent = ", ".join(f"{dice:.2f}" for dice in (growth.predictions if growth else ())[-_MOST_SHOWN:])
         self.history.text = _("Dice on each added case, before it was learned: {figures}").format(figures=recent)
-        self.history.visible = bool(recent)
+        set_visible(self.history, bool(recent))
 
     def close(self) -> None:
         self.background.process.close()

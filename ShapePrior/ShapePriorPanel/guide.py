@@ -19,7 +19,7 @@ _OVERSAMPLING = 3
 _MARGIN = 13
 # The slice at a tip holds next to nothing, so slices lie this share of the way towards the middle.
 _INWARD = 0.06
-_DIM = np.array([78, 78, 86])
+_DIM, _BACKGROUND = (78, 78, 86), (24, 24, 28)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +59,10 @@ class Guide:
         mirrored = prior.protocol.paired and side not in (None, prior.protocol.side)
         names = prior.protocol.landmark_names
         index = names.index(name) if name in names else None
-        png, landmarks, corners = _render(prior, mirrored, index, *self._size)
-        pixmap = qt.QPixmap()
-        pixmap.loadFromData(qt.QByteArray(png))
+        image, landmarks, corners = _render(prior, mirrored, index, *self._size)
+        encoded, pixmap = io.BytesIO(), qt.QPixmap()
+        image.save(encoded, "BMP")
+        pixmap.loadFromData(qt.QByteArray(encoded.getvalue()))
         pixmap.setDevicePixelRatio(_OVERSAMPLING)
         painter = qt.QPainter(pixmap)
         painter.setRenderHint(qt.QPainter.Antialiasing)
@@ -87,9 +88,29 @@ class Guide:
         )
 
 
-@lru_cache(maxsize=16)
-def _render(prior: Prior, mirrored: bool, cut_at: int | None, width: int, height: int) -> tuple[bytes, Array, Array]:
-    """The shaded views side by side as a PNG, the landmarks' `(views, m, 2)` places, and each view's span in x."""
+def _render(
+    prior: Prior, mirrored: bool, cut_at: int | None, width: int, height: int
+) -> tuple[Image.Image, Array, Array]:
+    """The shaded views side by side, the landmarks' `(views, m, 2)` places, and each view's span in x."""
+    shade, drawn, spans = _shaded(prior, mirrored, width, height)
+    mesh, colour = prior.atlas.mean_mesh, prior.protocol.colour
+    count, is_cut = len(mesh.points), cut_at is not None and prior.dimension == 3
+    palette = np.outer(np.arange(256) / 255, _DIM if is_cut else colour).astype(np.uint8)
+    palette[0], shade = _BACKGROUND, shade.copy()
+    shade.putpalette(palette.tobytes())
+    image = shade.convert("RGB")
+    for points, (left, _right) in zip(drawn, spans * _OVERSAMPLING, strict=True):
+        if cut_at is not None and is_cut:
+            level = (1 - _INWARD) * points[count + cut_at, 2] + _INWARD * points[:, 2].mean()
+            image.paste(colour, mask=_slice(mesh.moved_to(points[:count] - [0, 0, level]), image.size))
+        if left:
+            ImageDraw.Draw(image).line([left, 0, left, image.height], (80, 80, 86), _OVERSAMPLING)
+    return image, drawn[:, count:, :2] / _OVERSAMPLING, spans
+
+
+@lru_cache(maxsize=4)
+def _shaded(prior: Prior, mirrored: bool, width: int, height: int) -> tuple[Image.Image, Array, Array]:
+    """The views' brightness, 0 where they are empty; each view's points in its pixels, with their depth; its span."""
     views, mesh = _VIEWS[prior.dimension], prior.atlas.mean_mesh
     flip = np.array([-1.0 if mirrored else 1.0, 1, 1][: prior.dimension])
     shape = prior.atlas.mean * flip
@@ -99,35 +120,39 @@ def _render(prior: Prior, mirrored: bool, cut_at: int | None, width: int, height
     )
     shares = scale * extents[:, 0] + (width - scale * extents[:, 0].sum()) / len(views)
     spans = np.column_stack([np.cumsum(shares) - shares, np.cumsum(shares)])
-    image = Image.new("RGB", (width * _OVERSAMPLING, height * _OVERSAMPLING), (24, 24, 28))
-    draw, colour, landmarks = ImageDraw.Draw(image), np.array(prior.protocol.colour), []
+    image = Image.new("L", (width * _OVERSAMPLING, height * _OVERSAMPLING))
+    draw, drawn = ImageDraw.Draw(image), []
     for view, span in zip(views, spans, strict=True):
         flat = shape @ view.axes.T
         flat = (flat - (flat.min(axis=0) + flat.max(axis=0)) / 2) * [scale, -scale] + [span.mean(), height / 2 + 4]
-        landmarks.append(flat[len(mesh.points) :])
         cells = (flat[mesh.cells] * _OVERSAMPLING).reshape(len(mesh.cells), -1)
         if prior.dimension == 2:
+            drawn.append(flat * _OVERSAMPLING)
             for line in cells.tolist():
-                draw.line(line, tuple(colour.tolist()), 2 * _OVERSAMPLING)
+                draw.line(line, 255, 2 * _OVERSAMPLING)
             continue
         towards = np.cross(*view.axes)
+        drawn.append(np.column_stack([flat * _OVERSAMPLING, shape @ towards]))
         facing = np.abs(unit(mesh.normals[mesh.cells].sum(axis=1) * flip) @ towards)
-        shades = ((colour if cut_at is None else _DIM) * (0.3 + 0.7 * facing[:, None])).astype(int)
-        order = np.argsort(shape[mesh.cells].mean(axis=1) @ towards)
+        order = np.argsort(drawn[-1][mesh.cells, 2].mean(axis=1))
+        if not len(mesh.topology.rim):
+            order = order[(mesh.cell_vectors * flip @ towards > 0)[order]]
+        shades = (255 * (0.3 + 0.7 * facing)).astype(int)
         for triangle, shade in zip(cells[order].tolist(), shades[order].tolist(), strict=True):
-            draw.polygon(triangle, tuple(shade))
-        if cut_at is not None:
-            depth = shape @ towards
-            level = (1 - _INWARD) * depth[len(mesh.points) + cut_at] + _INWARD * depth.mean()
-            drawn = np.column_stack([flat * _OVERSAMPLING, depth - level])[: len(mesh.points)]
-            image.paste(tuple(colour.tolist()), mask=_slice(mesh.moved_to(drawn), image.size))
-        if span[0]:
-            draw.line([span[0] * _OVERSAMPLING, 0, span[0] * _OVERSAMPLING, image.height], (80, 80, 86), _OVERSAMPLING)
-    png = io.BytesIO()
-    image.save(png, "PNG", compress_level=1)
-    return png.getvalue(), np.array(landmarks), spans
+            draw.polygon(triangle, shade)
+    return image, np.array(drawn), spans
 
 
 def _slice(mesh: Mesh, size: tuple[int, int]) -> Image.Image:
     """The pixels that a mesh encloses at depth 0."""
-    return Image.fromarray(np.ascontiguousarray(fill(mesh.capped(), (*size, 1))[..., 0].T))
+    closed = mesh.capped()
+    starts = closed.points[closed.cells]
+    ends = np.roll(starts, -1, axis=1)
+    # A triangle that is cut has one edge that rises through the slice and one that falls.
+    cuts = []
+    for low, high in (starts, ends), (ends, starts):
+        crossing = (low[..., 2] < 0) & (high[..., 2] >= 0)
+        low, high = low[crossing], high[crossing]
+        cuts.append((low + low[:, 2:] / (low - high)[:, 2:] * (high - low))[:, :2])
+    outline = Mesh.from_cells(np.vstack(cuts), np.arange(2 * len(cuts[0])).reshape(2, -1).T)
+    return Image.fromarray(np.ascontiguousarray(fill(outline, size).T))

@@ -18,7 +18,7 @@ from . import views
 from .anatomies import AnatomyList
 from .recent import opened_priors, remember_prior
 from .section import Section
-from .widgets import Notice, button, node_selector, plain_label, row
+from .widgets import Notice, button, node_selector, plain_label, row, set_visible
 from .wording import card_line
 
 VOLUME_TYPES = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
@@ -66,10 +66,10 @@ class InputsSection(Section):
             self._anatomies.add_file(step.source, step.prior.protocol.name)
         self._anatomies.select(step.source if step.prior else None)
         self.card.text = card_line(step.whole_prior) if step.whole_prior else ""
-        self.card.visible = step.prior is not None
+        set_visible(self.card, step.prior is not None)
         self.volume.enabled = waiting is None and not self.volume_is_given
         self.demo.enabled = not self.volume_is_given
-        self.locate.visible = waiting is not None
+        set_visible(self.locate, waiting is not None)
         self.notice.show(self._what_to_say())
 
     def _what_to_say(self) -> str:

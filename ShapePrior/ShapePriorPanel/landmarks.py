@@ -18,7 +18,7 @@ from . import views
 from .guide import Guide
 from .section import Section
 from .starting import StartingSection
-from .widgets import ERROR, WARNING, Notice, button, plain_label, row, signals_blocked, two_column_list
+from .widgets import ERROR, WARNING, Notice, button, plain_label, row, set_visible, signals_blocked, two_column_list
 from .wording import listed, side_name
 
 _SIDE_CHOICES = (None, *SIDES)
@@ -78,15 +78,15 @@ class LandmarksSection(Section):
             isinstance(step, GroupStep) and step.group_prior.joint.detector and not (placing or step.points.landmarks)
         )
         for widget in self.instruction, self.list, self.guide.label:
-            widget.visible = not unasked
+            set_visible(widget, not unasked)
         ready = bool(step.scan and step.prior)
         self.place.checked = placing
         self.place.enabled = ready and upcoming is not None
         self.skip.enabled = ready and self.current is not None and self.current not in step.points.skipped
-        self.skip.visible = not (unasked or (step.prior and step.prior.is_general))
+        set_visible(self.skip, not (unasked or (step.prior and step.prior.is_general)))
         self.clear.enabled = self.current in step.points.landmarks or self.current in step.points.skipped
         self.jump.enabled = ready and bool(self.current and step.points.landmarks)
-        self.side_row.visible = bool(step.prior and step.prior.protocol.paired)
+        set_visible(self.side_row, bool(step.prior and step.prior.protocol.paired))
         found = step.fit.side if step.fit and step.side is None and not step.fit.side_doubtful else None
         self.sides[0].text = _("Automatic ({side})").format(side=side_name(found).lower()) if found else _("Automatic")
         self.sides[_SIDE_CHOICES.index(step.side)].checked = True

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import qt
 
-from ShapePriorLib.errors import SideInDoubt
+from ShapePriorLib.errors import ShapePriorError, SideInDoubt
 from ShapePriorLib.fitting.fit import Fit
 from ShapePriorScene.accepted import Accepted
 from ShapePriorScene.coordinates import Node, Scene
@@ -27,14 +27,17 @@ from .more import MoreSection
 from .recent import FIRST_PRIOR
 from .widgets import finish_layout, scrolling
 
+# How long a turn of the event loop waits for the worker, and how long the user must rest before Accept is prepared.
+_TURN_S, _REST_MS = 0.02, 150
+
 
 class Panel:
     """The session follows the scene for as long as Slicer runs; the widgets follow it only while they are in view."""
 
     def __init__(self, scene: Scene) -> None:
         self.widget = qt.QWidget()
-        self._timer, self._job_timer = qt.QTimer(self.widget), qt.QTimer(self.widget)
-        for timer, slot in (self._timer, self.update), (self._job_timer, self._advance):
+        self._timer, self._job_timer, self._rest_timer = (qt.QTimer(self.widget) for _ in range(3))
+        for timer, slot in (self._timer, self.update), (self._job_timer, self._advance), (self._rest_timer, self._rest):
             timer.setSingleShot(True)
             timer.connect("timeout()", slot)
         self._in_view = False
@@ -51,7 +54,7 @@ class Panel:
         self.accepted = AcceptedSection(session, self.refresh, self._timer.start)
         self.growing = GrowingSection(session, self.refresh, self.accepted, self.inputs.open_prior)
         self.more = MoreSection(session, self.refresh)
-        self.accepting = AcceptingBar(session, self.refresh, self.accepted)
+        self.accepting = AcceptingBar(session, self._timer.start, self.accepted)
         self._sections = (
             self.inputs,
             self.landmarks,
@@ -69,6 +72,11 @@ class Panel:
         layout.addWidget(self.accepting.box)
         self._observers = Observers()
         self._aimed: tuple[Any, ...] = ()
+
+    @property
+    def is_working(self) -> bool:
+        """Whether a job is running, or a change of the scene has yet to be taken in."""
+        return self.session.job is not None or bool(self._timer.active)
 
     def enter(self) -> None:
         self._in_view = True
@@ -120,8 +128,8 @@ class Panel:
         self.exit()
         self.session.close()
         self.growing.close()
-        self._timer.stop()
-        self._job_timer.stop()
+        for timer in self._timer, self._job_timer, self._rest_timer:
+            timer.stop()
 
     def update(self) -> None:
         """Take in what has changed in the scene."""
@@ -134,7 +142,7 @@ class Panel:
 
     def refresh(self) -> None:
         if self.session.job is not None and not self._job_timer.active:
-            self._job_timer.start(1)
+            self._job_timer.start(0)
         if self.session.scene.IsBatchProcessing():
             return
         if self.session.settled.fit is not self._last_fit:
@@ -143,6 +151,7 @@ class Panel:
                 watcher()
         if not self._in_view:
             return
+        self._rest_timer.start(_REST_MS)
         step = self.session.step
         for section in self._sections:
             section.refresh()
@@ -156,15 +165,30 @@ class Panel:
         self._last_step = step
 
     def _advance(self) -> None:
-        """Do one slice of the job in each turn of the event loop, so that Slicer stays responsive."""
-        if self.session.job is not None:
-            self.accepting.attempt(self._advance_or_ask)
-
-    def _advance_or_ask(self, session: Session) -> None:
+        """Work on the job for a moment in each turn of the event loop, so that Slicer stays responsive."""
+        session, job = self.session, self.session.job
+        if job is None:
+            return
         try:
-            session.advance()
+            session.advance(_TURN_S)
         except SideInDoubt:
+            self.refresh()
             self.landmarks.quick.ask_side()
+        except ShapePriorError as error:
+            self.accepting.show_error(str(error))
+        except Exception:
+            self.refresh()
+            raise
+        else:
+            if session.job is job:
+                self.accepting.show_progress()
+                self._job_timer.start(0)
+            else:
+                self.accepting.show_error("")
+
+    def _rest(self) -> None:
+        if self.session.prepare(_TURN_S):
+            self._rest_timer.start(0)
 
     def _set_lent(self, before_change: Callable[[], None] | None) -> None:
         self.accepting.before_change = before_change

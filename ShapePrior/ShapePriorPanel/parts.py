@@ -13,7 +13,7 @@ from ShapePriorScene.session import Session
 
 from . import views
 from .section import Section
-from .widgets import set_tooltip, signals_blocked, two_column_list
+from .widgets import set_tooltip, set_visible, signals_blocked, two_column_list
 
 _MOST_ROWS = 14
 
@@ -34,7 +34,7 @@ class PartsSection(Section):
     def refresh(self) -> None:
         super().refresh()
         session, step = self.session, self.session.step
-        self.box.visible = isinstance(step, GroupStep) and step.group is not None
+        set_visible(self.box, isinstance(step, GroupStep) and step.group is not None)
         self.list.enabled = session.job is None
         if not (isinstance(step, GroupStep) and step.group and step.scan) or session.dragging:
             return

@@ -40,12 +40,16 @@ class Section:
         except ShapePriorError as error:
             message = str(error)
         finally:
-            self._failed_step = self.session.step
-            self.error.show(message, ERROR)
-            self._on_change()
+            self.show_error(message)
+        return message
+
+    def show_error(self, message: str) -> None:
+        """Show an error, or none, and bring the panel up to date."""
+        self._failed_step = self.session.step
+        self.error.show(message, ERROR)
+        self._on_change()
         if message:
             qt.QTimer.singleShot(0, self._scroll_to_error)
-        return message
 
     def refresh(self) -> None:
         if self.session.step is not self._failed_step:

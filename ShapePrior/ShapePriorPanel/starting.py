@@ -15,7 +15,7 @@ from . import views
 from .mouse import Gesture, Mouse
 from .naming import ask_name
 from .section import Section
-from .widgets import PLAIN, Notice, ask, button, combo_box, row
+from .widgets import PLAIN, Notice, ask, button, combo_box, row, set_visible
 from .wording import side_name
 
 ONE_CLICK = "one click"
@@ -52,10 +52,10 @@ class StartingSection(Section):
         super().refresh()
         session, step = self.session, self.session.step
         ready, general = bool(step.scan and step.prior) and not session.busy, bool(step.prior and step.prior.is_general)
-        self.find.visible = step.prior is None or step.prior.detector is not None
+        set_visible(self.find, step.prior is None or step.prior.detector is not None)
         of_parts = isinstance(step, GroupStep)
-        self.click.visible = bool(step.prior and step.prior.detector) if of_parts else not general
-        self.name.visible = general
+        set_visible(self.click, bool(step.prior and step.prior.detector) if of_parts else not general)
+        set_visible(self.name, general)
         self.find.enabled = self.click.enabled = self.name.enabled = self.repair.enabled = ready
         self.name.text = (
             _("Name: {name}…").format(name=step.naming.name.replace("&", "&&")) if step.naming else _("Name…")
@@ -84,8 +84,9 @@ class StartingSection(Section):
         self.segments.currentIndex = next(
             (segments.index(one) for one in (self._chosen, selected) if one in segments), len(segments) - 1
         )
-        self.repair.visible = offered = bool(segments) and not isinstance(self.session.step, GroupStep)
-        self.segments.visible = offered and self.segment is None
+        offered = bool(segments) and not isinstance(self.session.step, GroupStep)
+        set_visible(self.repair, offered)
+        set_visible(self.segments, offered and self.segment is None)
 
     def _take(self) -> None:
         self.attempt(Session.take_tool, ONE_CLICK if self.click.checked else None)

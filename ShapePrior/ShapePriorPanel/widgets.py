@@ -27,6 +27,12 @@ def set_tooltip(widget: Any, text: str) -> None:
     widget.toolTip = f"<p>{html.escape(text)}</p>" if text else ""
 
 
+def set_visible(widget: Any, visible: bool) -> None:
+    """Qt 6 redraws a widget that is shown again."""
+    if not visible or widget.isHidden():
+        widget.visible = visible
+
+
 class Notice:
     """A tinted message that takes no room while there is nothing to say. The tints suit light and dark styles."""
 
@@ -42,7 +48,7 @@ class Notice:
                 f"QLabel {{ background: rgba({tint}, 45); border-left: 3px solid rgb({tint}); padding: 3px; }}"
             )
         self.label.text = text
-        self.label.visible = bool(text)
+        set_visible(self.label, bool(text))
 
 
 def button(text: str, tooltip: str, on_click: Callable[[], Any], keys: Sequence[str] = (), latch: bool = False) -> Any:

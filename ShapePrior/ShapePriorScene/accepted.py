@@ -16,9 +16,10 @@ from ShapePriorLib.fitting.size import Size
 from ShapePriorLib.geometry.arrays import Array, apply_affine
 
 from .coordinates import Node, Scene, ijk_to_local, map_points
+from .derived import fit_size
 from .group_step import GroupStep
 from .patches import LABELMAP, Patch
-from .saved import SavedWork, to_dict
+from .saved import SavedWork, json_object, to_text
 from .scan import Scan
 from .step import Step
 
@@ -34,21 +35,21 @@ def keep_work(node: Node, step: Step, mask: Patch, name: str, landmarks: Node | 
     assert step.scan and step.fit and step.prior
     shared = isinstance(step, GroupStep) and {"anatomy": step.prior.protocol.name, "part": step.part, "group": group_id}
     record = {
-        "work": shared or to_dict(replace(step, other=None)),
         "name": name,
         "side": step.fit.side,
         "warning": " ".join(step.in_hand.verdict.reasons),
-        "partial": bool(step.in_hand.size().partial),
+        "partial": bool(fit_size(step.in_hand).partial),
         "scan_shape": step.scan.volume.array.shape,
         "mask": mask.to_dict(),
     }
-    node.SetAttribute(_WORK + step.segment_id, json.dumps(record))
+    work = json.dumps(shared) if shared else to_text(replace(step, other=None))
+    node.SetAttribute(_WORK + step.segment_id, json_object(record, work=work))
     node.SetNodeReferenceID(_VOLUME + step.segment_id, step.scan.node.GetID())
     _keep_landmarks(node, step, landmarks)
 
 
 def keep_group_work(node: Node, step: GroupStep, landmarks: Node | None) -> None:
-    node.SetAttribute(_GROUP + step.segment_id, json.dumps(to_dict(replace(step, other=None))))
+    node.SetAttribute(_GROUP + step.segment_id, to_text(replace(step, other=None)))
     _keep_landmarks(node, step, landmarks)
 
 
@@ -73,6 +74,30 @@ def accepted_on(scan: Scan | None) -> list["Accepted"]:
         for segment_id in node.GetSegmentation().GetSegmentIDs()
         if scan and node.GetNodeReference(_VOLUME + segment_id) is scan.node
     ]
+
+
+def taken_for(step: Step) -> list["Taken"]:
+    """The accepted segments that are of the step's anatomy, or that it has open."""
+    assert step.scan and step.whole_prior
+    name, placed = step.whole_prior.protocol.name, not isinstance(step, GroupStep)
+    return [
+        Taken(one.segment_id, one.anatomy, one.side, one.box(step.scan) if placed else None)
+        for one in accepted_on(step.scan)
+        if one.anatomy == name or one.segment_id == step.segment_id
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Taken:
+    """What a search needs to know of an accepted segment, without asking the scene."""
+
+    segment_id: str
+    anatomy: str
+    side: str | None
+    box: Array | None
+
+    def surrounds(self, point: Array) -> bool:
+        return self.box is not None and bool(((self.box[0] <= point) & (point <= self.box[1])).all())
 
 
 @dataclass(frozen=True)
@@ -129,13 +154,13 @@ class Accepted:
             return Size(amount * float(volume.spacing_mm[volume.axes].prod()) / 100, "cm²", partial)
         return Size(amount / 1000, "mL", partial)
 
-    def surrounds(self, point: Array, scan: Scan) -> bool:
-        """Whether a point of the scan's frame lies in the box around the segment."""
+    def box(self, scan: Scan) -> Array | None:
+        """The lowest and the highest corner of the box around the segment in the scan's frame, unless it is empty."""
         patch = Patch.of_segment(self.node, self.segment_id)
         if not patch.inside.any():
-            return False
+            return None
         corners = scan.from_node(patch.corners(), self.node)
-        return bool(((corners.min(axis=0) <= point) & (point <= corners.max(axis=0))).all())
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
 
     def work(self, scan: Scan) -> SavedWork:
         work = self._record.get("work", {})

@@ -7,13 +7,24 @@ from scipy.spatial import KDTree
 
 from ShapePriorLib.errors import require
 from ShapePriorLib.geometry.arrays import Array, length, radius
-from ShapePriorLib.geometry.flow import bump
 from ShapePriorLib.geometry.mesh import Mesh
 from ShapePriorLib.geometry.nearest import signed_distances
 
 from .session import Session
 from .step import Step
-from .strokes import BRIDGE, EDGE, INSIDE, OUTSIDE, Stroke, keeping, resampled, with_sound_bridges
+from .strokes import (
+    BRIDGE,
+    EDGE,
+    INSIDE,
+    OUTSIDE,
+    Stroke,
+    joined,
+    keeping,
+    parted,
+    pulled,
+    resampled,
+    with_sound_bridges,
+)
 
 _IN_SLICE_MM = 0.05
 
@@ -26,23 +37,24 @@ def add_stroke(session: Session, kind: str, path: Array, normal: Array, grabbed:
         assert step.scan and step.fit
         spacing_mm = 0.7 * step.fit.surface.edge_mm
         points = resampled(step.scan.from_node(path, None), spacing_mm)
-        world = step.scan.to_node(points, None)
+        stroke, world = step.new_stroke(kind, points), step.scan.to_node(points, None)
+        if refusal := step.refusal_of([stroke]):
+            return replace(step, problem=refusal)
         mesh = step.scan.mesh_to_node(step.in_hand.mesh, None)
         section = section_of(mesh, world[0], normal)
         # What the user now says of a stretch of the outline replaces what they said of it before.
         replaced = section[KDTree(section).query(world)[1]] if kind == EDGE and len(section) else np.empty((0, 3))
         replaced = replaced if grabbed is None else grabbed[None]
-        kept = []
-        for one in step.points.strokes:
-            seen = step.scan.to_node(one.points, None)
-            near = KDTree(np.vstack([world, replaced]) if one.kind == EDGE else world).query(seen)[0] < spacing_mm
-            kept.append(~(near & step.owns(one) & (np.abs((seen - world[0]) @ normal) < _IN_SLICE_MM)))
-        strokes = [*keeping(step.points.strokes, kept), stroke := step.new_stroke(kind, points)]
+        earlier = step.points.strokes
+        seen, counts = step.scan.to_node(joined(earlier), None), [len(one.points) for one in earlier]
+        on_edge = np.repeat([one.kind == EDGE for one in earlier], counts)
+        gaps = np.where(on_edge, KDTree(np.vstack([world, replaced])).query(seen)[0], KDTree(world).query(seen)[0])
+        own = np.repeat(np.array([step.owns(one) for one in earlier], bool), counts)
+        gone = own & (gaps < spacing_mm) & (np.abs((seen - world[0]) @ normal) < _IN_SLICE_MM)
+        strokes = [*keeping(earlier, parted(~gone, earlier)), stroke]
         if mesh.dimension == 3 and (bridge := _bridge(mesh, section, kind, world, spacing_mm)):
             strokes.append(Stroke(bridge[0], step.scan.from_node(bridge[1], None), stroke.name + BRIDGE))
-        corrected = replace(step, problem="").with_points(replace(step.points, strokes=with_sound_bridges(strokes)))
-        # A refused stroke replaces nothing.
-        return replace(step, problem=corrected.problem) if corrected.problem else corrected
+        return replace(step, problem="").with_points(replace(step.points, strokes=with_sound_bridges(strokes)))
 
     session.finish_refining()
     session.apply(change)
@@ -84,10 +96,7 @@ class Grip:
         return cls(mesh, section[length(section - point).argmin()])
 
     def pulled_to(self, target: Array) -> Array:
-        """The mesh's points as a preview, which asks neither the image nor the shape model."""
-        pull = target - self.point
-        reach_mm = 0.4 * radius(self.mesh.points) + 1.5 * length(pull)
-        return self.mesh.points + bump(length(self.mesh.points - self.point), reach_mm)[:, None] * pull
+        return pulled(self.mesh.points, self.point, target)
 
 
 def section_of(mesh: Mesh, point: Array, normal: Array) -> Array:

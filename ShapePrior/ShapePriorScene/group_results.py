@@ -53,7 +53,8 @@ def put_parts(step: GroupStep, chosen: Node | None, keep_edits: bool, landmarks:
             mask = mask.with_edits(added, _emptied(added))
         naming = Naming(part.segment_name, terminology_entry(part.terminology, part.side), part.colour)
         alone = replace(step, part=part.name, segment_id=step.id_of(part), naming=naming).showing(group)
-        name = put_segment(node, alone, mask.with_edits(*edits[part.name]) if part.name in edits else mask)
+        mask = mask.with_edits(*edits[part.name]) if part.name in edits else mask
+        name = put_segment(node, alone, mask, is_edited=bool(edits))
         keep_work(node, alone, outline, name, None, step.segment_id)
     keep_group_work(node, step, landmarks)
     return node

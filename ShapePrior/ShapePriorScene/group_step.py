@@ -1,5 +1,6 @@
 """A step of the work with a prior of several parts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -8,8 +9,6 @@ import numpy as np
 from ShapePriorLib.boundary.votes import KINDS
 from ShapePriorLib.errors import ShapePriorError, require
 from ShapePriorLib.fitting.checks import check_volume
-from ShapePriorLib.fitting.correct import require_near
-from ShapePriorLib.fitting.fit import Fit
 from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.parts.correct import revise_parts
 from ShapePriorLib.parts.fit import GroupFit, PartFit
@@ -20,8 +19,8 @@ from ShapePriorLib.prior import Prior
 from ShapePriorLib.steps import finish
 
 from .coordinates import Node
-from .step import Points, Step
-from .strokes import OUTSIDE, Stroke, keeping, points_of, with_sound_bridges
+from .step import Points, Step, refusal
+from .strokes import Stroke, keeping, points_of, with_sound_bridges
 
 _OF = ": "
 
@@ -78,6 +77,9 @@ class GroupStep(Step):
     def owns(self, stroke: Stroke) -> bool:
         return _part_of(stroke) == self.part
 
+    def refusal_of(self, strokes: Sequence[Stroke]) -> str:
+        return _refusal(self.in_hand, strokes)
+
     def showing(self, group: GroupFit) -> "GroupStep":
         """The step with this fit. If the part in hand is absent from it, the first that is there takes its place."""
         require(group.parts, "None of the parts is in this scan. Check the scan, the anatomy and the landmarks.")
@@ -85,7 +87,7 @@ class GroupStep(Step):
         return replace(self, group=group, part=part, fit=group.parts[part].pieces[0])
 
     def refitted(self, quick: bool = False) -> "GroupStep":
-        blank = replace(self, fit=None, group=None, problem="")
+        blank = replace(self, fit=None, group=None, problem="", corrections_due=False)
         if self.scan is None:
             return blank
         prior, volume = self.group_prior, self.scan.volume
@@ -99,7 +101,7 @@ class GroupStep(Step):
                 return blank
         except ShapePriorError as error:
             return replace(blank, problem=str(error))
-        return blank.showing(group) if quick else blank.corrected(group)
+        return replace(blank.showing(group), corrections_due=bool(self.points.strokes))
 
     def with_points(self, points: Points, quick: bool = False) -> "GroupStep":
         """Parts that were found stay until there are enough landmarks to take their place."""
@@ -107,7 +109,7 @@ class GroupStep(Step):
         too_few = self.group is not None and not self.group.landmarks and len(points.landmarks) < self.n_needed
         if self.group is None or not (too_few or points.has_landmarks_of(self.points)):
             return edited.refitted(quick)
-        return edited if points.has_corrections_of(self.points) else edited.corrected(self.group)
+        return edited if points.has_corrections_of(self.points) else replace(edited, problem="", corrections_due=True)
 
     def with_presence(self, part: str, present: bool) -> "GroupStep":
         """The step with a part left out or brought back. Its corrections wait for it."""
@@ -120,28 +122,32 @@ class GroupStep(Step):
         base = replace(base, absent=absent)
         if not all(base.pieces[number].finished for number in base.present):
             base = restarted(base)
-        return replace(self, left_out=left_out, problem="", part=part if present else self.part).corrected(base)
+        return replace(self, left_out=left_out, problem="", part=part if present else self.part).correcting(base)
 
     def cleared(self) -> "GroupStep":
         return GroupStep(self.scan, self.source, self.prior, self.method, group_prior=self.group_prior).refitted()
 
-    def corrected(self, group: GroupFit) -> "GroupStep":
+    def corrected(self) -> "GroupStep":
+        assert self.group
+        return self.correcting(self.group)
+
+    def correcting(self, group: GroupFit) -> "GroupStep":
         """The step with this fit, once each part has met its strokes. A point of no part goes to the one in hand."""
         base, taken, problem = group.uncorrected or group, [], ""
         for stroke in self.points.strokes:
             if _part_of(stroke) not in self.group_prior.part_names:
                 stroke = self.showing(base).new_stroke(stroke.kind, stroke.points)
             part = base.parts.get(_part_of(stroke))
-            refusals = [_refusal(fit, stroke) for fit in part.pieces] if part else [""]
-            if all(refusals):
-                problem = f"{part and part.part.segment_name} is the part in hand. {refusals[0]}"
+            if part and (why := _refusal(part, [stroke])):
+                problem = why
             else:
                 taken.append(stroke)
         taken = list(with_sound_bridges(taken))
         own = {name: [one for one in taken if _part_of(one) == name] for name in base.parts}
         group = revise_parts(group, *({name: points_of(own[name], kind) for name in own} for kind in KINDS))
         strokes = keeping(taken, [_held(group, stroke) for stroke in taken])
-        return replace(self, points=replace(self.points, strokes=strokes), problem=problem).showing(group)
+        points = replace(self.points, strokes=strokes)
+        return replace(self, points=points, problem=problem, corrections_due=False).showing(group)
 
 
 def with_prior(step: Step, source: str, prior: Prior | GroupPrior) -> Step:
@@ -162,13 +168,9 @@ def _part_of(stroke: Stroke) -> str:
     return stroke.name.rpartition(_OF)[0]
 
 
-def _refusal(fit: Fit, stroke: Stroke) -> str:
-    try:
-        if stroke.kind != OUTSIDE:
-            require_near(fit, stroke.points)
-    except ShapePriorError as error:
-        return str(error)
-    return ""
+def _refusal(part: PartFit, strokes: Sequence[Stroke]) -> str:
+    refusals = [refusal(fit, strokes) for fit in part.pieces]
+    return f"{part.part.segment_name} is the part in hand. {refusals[0]}" if all(refusals) else ""
 
 
 def _held(group: GroupFit, stroke: Stroke) -> Array:

@@ -13,7 +13,7 @@ from ShapePriorLib.io.terminology import terminology_entry
 from ShapePriorLib.prior import SIDES, Prior
 
 from .accepted import Accepted
-from .originals import mask_on, original_of
+from .originals import mask_reader, original_of
 from .scan import Scan
 
 _SIDE = re.compile(r"\b(left|right)\b", re.IGNORECASE)
@@ -23,7 +23,7 @@ _LEARNED = "ShapePrior.LearnedBy."
 
 def whole_mask(segment: Accepted, scan: Scan) -> Volume:
     """The segment as it is now, painting included, on the scan's whole grid."""
-    part, volume = mask_on(scan, original_of(segment.node, segment.segment_id), segment.node), scan.volume
+    part, volume = mask_reader(scan, original_of(segment.node, segment.segment_id), segment.node)(), scan.volume
     start = np.rint(apply_affine(volume.ras_to_ijk, part.ijk_to_ras[:3, 3])).astype(int)
     voxels = np.zeros(volume.array.shape, np.uint8, order="F")
     voxels[tuple(map(slice, start, start + part.array.shape))] = part.array

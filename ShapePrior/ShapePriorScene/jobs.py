@@ -1,6 +1,6 @@
-"""Work that takes long enough to be previewed and cancelled: refining an outline, and finding an organ."""
+"""Work that takes long enough to be cancelled. It runs on the worker's thread, and so never asks the scene."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
@@ -9,65 +9,65 @@ import numpy as np
 
 from ShapePriorLib.errors import ShapePriorError, SideInDoubt, require
 from ShapePriorLib.fitting.detect import search
+from ShapePriorLib.fitting.fit import NO_CORRECTIONS
 from ShapePriorLib.fitting.from_mask import fitting_mask
 from ShapePriorLib.fitting.refine import refine
+from ShapePriorLib.fitting.step import N_STEPS
 from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.geometry.volume import Volume
 from ShapePriorLib.prior import SIDES
 from ShapePriorLib.steps import Steps, spanning
 
-from .accepted import Accepted
+from .accepted import Taken
+from .derived import prepare_showing
 from .group_jobs import find_parts, refine_group
 from .group_step import GroupStep
 from .step import Points, Step
 
-# Yields a step to preview and, where known, the fraction done. The last step is the result.
-Job: TypeAlias = Generator[tuple[Step, float | None], None, None]
+Job: TypeAlias = Steps[Step]
+
+
+def ready_to_show(job: Job) -> Job:
+    step = yield from job
+    prepare_showing(step)
+    return step
 
 
 def refining(step: Step, n_steps: int | None = None) -> Job:
     if isinstance(step, GroupStep):
-        yield from _job(step, refine_group(step, n_steps))
-        return
+        return (yield from refine_group(step, n_steps))
     # A fit that doubts its side may change it, and the user has ruled that out.
-    fit = step.refitted().fit if step.side and step.fit and step.fit.side_doubtful else step.fit
-    assert fit
-    for refined in islice(refine(fit, step.image_weight), n_steps):
-        yield replace(step, fit=refined), None
+    start = step.refitted().fit if step.side and step.fit and step.fit.side_doubtful else step.fit
+    assert start
+    for fit in islice(refine(replace(start, correction_points=NO_CORRECTIONS), step.image_weight), n_steps):
+        yield fit.step / (N_STEPS + 1)
+    return replace(step, fit=fit).corrected()
 
 
-def finding(step: Step, accepted: Sequence[Accepted]) -> Job:
+def correcting(step: Step) -> Job:
+    yield from ()
+    return step.corrected()
+
+
+def finding(step: Step, accepted: Sequence[Taken]) -> Job:
     """Find and refine the organ on each side that is not among the `accepted` segments of the scan."""
-    return _job(step, find_parts(step, accepted) if isinstance(step, GroupStep) else _find(step, accepted))
+    return find_parts(step, accepted) if isinstance(step, GroupStep) else _find(step, accepted)
 
 
-def finding_at(step: Step, point: Array, side: str | None, accepted: Sequence[Accepted]) -> Job:
+def finding_at(step: Step, point: Array, side: str | None, accepted: Sequence[Taken]) -> Job:
     """Find and refine the organ around a point of the scan's frame. Raises SideInDoubt if `side` is needed."""
     if isinstance(step, GroupStep):
-        return _job(step, find_parts(step, accepted, point))
-    return _job(step, _find_at(step, point, side, accepted))
+        return find_parts(step, accepted, point)
+    return _find_at(step, point, side, accepted)
 
 
-def repairing(step: Step, fresh: Step, mask: Volume) -> Job:
-    """Fit `fresh` to a mask, while `step` stays on show."""
-    return _job(step, _repair(fresh, mask))
-
-
-def _job(step: Step, work: Steps[Step]) -> Job:
-    try:
-        while True:
-            yield step, next(work)
-    except StopIteration as finished:
-        yield finished.value, 1.0
-
-
-def _repair(step: Step, mask: Volume) -> Steps[Step]:
+def repairing(step: Step, read_mask: Callable[[], Volume]) -> Job:
     assert step.scan and step.prior
-    fit = yield from fitting_mask(mask, step.prior, step.scan.volume, step.method, step.side)
+    fit = yield from fitting_mask(read_mask(), step.prior, step.scan.volume, step.method, step.side)
     return replace(step, points=Points(fit.landmarks), fit=fit, problem="")
 
 
-def _find_at(step: Step, point: Array, side: str | None, accepted: Sequence[Accepted]) -> Steps[Step]:
+def _find_at(step: Step, point: Array, side: str | None, accepted: Sequence[Taken]) -> Job:
     assert step.scan and step.prior
     volume = replace(step.scan.volume, has_orientation=True)
     # Without orientation, left and right are only two shapes to try. Accept asks which it is.
@@ -80,16 +80,15 @@ def _find_at(step: Step, point: Array, side: str | None, accepted: Sequence[Acce
         landmarks = yield from spanning(search(volume, step.prior, SIDES[0], point), 0, 0.9)
     found = replace(step.cleared(), side=side, image_weight=step.image_weight).with_points(Points(landmarks))
     require(found.fit, found.problem)
-    for found, _ in refining(found):  # noqa: B007, B020
-        yield 0.95
-    if any(one.segment_id == step.segment_id and one.surrounds(point, step.scan) for one in accepted):
+    found = yield from spanning(refining(found), 0.9, 1)
+    if any(one.segment_id == step.segment_id and one.surrounds(point) for one in accepted):
         return replace(
             found, segment_id=step.segment_id, original=step.original, segmentation=step.segmentation, other=step.other
         )
     return found
 
 
-def _find(step: Step, accepted: Sequence[Accepted]) -> Steps[Step]:
+def _find(step: Step, accepted: Sequence[Taken]) -> Job:
     assert step.scan and step.prior
     protocol, volume = step.prior.protocol, step.scan.volume
     opened = next((one for one in accepted if one.segment_id == step.segment_id), None)
@@ -110,20 +109,17 @@ def _find(step: Step, accepted: Sequence[Accepted]) -> Steps[Step]:
         except ShapePriorError as error:
             failures.append(error)
             continue
-        if not sided and any(one.surrounds(_centre(landmarks), step.scan) for one in done):
+        if not sided and any(one.surrounds(_centre(landmarks)) for one in done):
             continue
         fresh = replace(step.cleared(), side=side if sided else None, image_weight=step.image_weight)
         fitted = fresh.with_points(Points(landmarks))
         require(fitted.fit, fitted.problem)
-        for preview, _ in refining(fitted):
-            fitted = preview
-            yield start + 0.85 * span
-        found.append(fitted)
+        found.append((yield from spanning(refining(fitted), start + 0.7 * span, start + span)))
     if failures and not found:
         raise failures[0]
     require(found, f"The {protocol.name} is already accepted. To change it, select it under Accepted and press Open.")
     if opened:
-        same = [one for one in found if sided or opened.surrounds(_centre(one.points.landmarks), step.scan)]
+        same = [one for one in found if sided or opened.surrounds(_centre(one.points.landmarks))]
         return replace((same or found)[0], segment_id=step.segment_id, segmentation=step.segmentation, other=step.other)
     return replace(found[0], other=found[1] if found[1:] else None, problem=" ".join(map(str, failures)))
 

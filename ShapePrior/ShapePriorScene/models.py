@@ -3,6 +3,7 @@
 import numpy as np
 import slicer
 from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkCommonDataModel import vtkPolyData
 from vtkmodules.vtkFiltersCore import vtkAssignAttribute
 
 from ShapePriorLib.geometry.arrays import Array
@@ -25,6 +26,14 @@ def add_model(scene: Scene, name: str) -> Node:
     return node
 
 
+def shaded(mesh: Mesh, cells: Array | None = None) -> vtkPolyData:
+    """A mesh, or the cells that these booleans choose, with the normals of the whole."""
+    polydata = to_polydata(mesh if cells is None else Mesh.from_cells(mesh.points, mesh.cells[cells]))
+    if mesh.dimension == 3:
+        polydata.GetPointData().SetNormals(numpy_to_vtk(mesh.normals.astype(np.float32), deep=True))
+    return polydata
+
+
 def show_mesh(
     node: Node,
     mesh: Mesh,
@@ -37,18 +46,11 @@ def show_mesh(
 
     `cells` are booleans that choose a part of it.
     """
-    polydata = to_polydata(mesh)
-    if mesh.dimension == 3:
-        polydata.GetPointData().SetNormals(numpy_to_vtk(mesh.normals.astype(np.float32), deep=True))
+    polydata = shaded(mesh, cells)
     if values is not None:
         scalars = numpy_to_vtk(np.ascontiguousarray(values, np.float32), deep=True)
         scalars.SetName(title)
         polydata.GetPointData().SetScalars(scalars)
-    if cells is not None:
-        polydata.BuildCells()
-        for index in np.flatnonzero(~cells).tolist():
-            polydata.DeleteCell(index)
-        polydata.RemoveDeletedCells()
     node.SetAndObservePolyData(polydata)
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):

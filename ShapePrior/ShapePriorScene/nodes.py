@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import slicer
 
-from ShapePriorLib.geometry.arrays import Array
+from ShapePriorLib.geometry.arrays import Array, length
 from ShapePriorLib.parts.prior import MOST_PIECES
 
 from . import points as point_lists
 from .colours import AGREES, DISAGREES, GUESSED, STROKES
-from .coordinates import Node, Scene, map_points, place_beside
+from .coordinates import Node, Scene, map_points, parent_of, place_beside
 from .group_step import GroupStep
 from .models import add_model, show_mesh
 from .step import Points, Step
-from .strokes import EDGE, INSIDE, OUTSIDE, Stroke
+from .strokes import EDGE, INSIDE, OUTSIDE, SAME_MM, Stroke, joined, pulled
 
 VOLUME, LANDMARKS, CORRECTIONS, OUTLINE, SEGMENTATION = "Volume", "Landmarks", "Corrections", "Outline", "Segmentation"
 OTHER_OUTLINE, GUESS, UNCERTAINTY = "OtherOutline", "Guess", "Uncertainty"
@@ -73,7 +73,8 @@ class WorkNodes:
             point_lists.write_template(node, step.names, placed, step.points.skipped)
         else:
             strokes = [stroke for stroke in step.points.strokes if stroke.kind == STROKE_KINDS[role]]
-            point_lists.write_groups(node, [(one.name, _to_node(step, one.points, node)) for one in strokes])
+            local = _to_node(step, joined(strokes), node)
+            point_lists.write_groups(node, [one.name for one in strokes for _ in range(len(one.points))], local)
         return node
 
     def read(self, step: Step) -> Points:
@@ -81,13 +82,13 @@ class WorkNodes:
         landmarks = self.find(LANDMARKS)
         local, skipped = point_lists.read_template(landmarks, step.names) if landmarks else ({}, frozenset())
         placed = from_node(step, np.reshape(list(local.values()), (-1, 3)), landmarks)
-        strokes = tuple(
-            Stroke(kind, from_node(step, points, node), name)
-            for role, kind in STROKE_KINDS.items()
-            if (node := self.find(role))
-            for name, points in point_lists.read_groups(node)
-        )
-        return Points(dict(zip(local, placed, strict=True)), skipped, strokes)
+        strokes: list[Stroke] = []
+        for role, kind in STROKE_KINDS.items():
+            if node := self.find(role):
+                groups, points = point_lists.read_groups(node)
+                points = from_node(step, points, node)
+                strokes += [Stroke(kind, points[rows], name) for name, rows in groups]
+        return Points(dict(zip(local, placed, strict=True)), skipped, tuple(strokes))
 
     def show_points(self, step: Step) -> None:
         if self.find(LANDMARKS) or step.points.landmarks or step.points.skipped:
@@ -112,6 +113,15 @@ class WorkNodes:
         self._show_outline(OTHER_OUTLINE, "ShapePrior next outline", step.other or Step(), False)
         self._show_parts(step)
         self._show_guess(step, not with_uncertainty)
+
+    def show_drag(self, before: Step, step: Step, with_uncertainty: bool) -> None:
+        """A landmark brings its new fit along. A point on the edge pulls the outline, as the Drag tool does."""
+        old, new = before.points.corrections, step.points.corrections
+        if step.fit is not before.fit or step.fit is None or step.scan is None or old.shape != new.shape:
+            self.show_fit(step, with_uncertainty)
+        elif (moved := np.flatnonzero(length(new - old) > SAME_MM)).size:
+            middle = moved[len(moved) // 2]
+            self.preview_outline(step.scan.to_node(pulled(step.in_hand.mesh.points, old[middle], new[middle]), None))
 
     def preview_outline(self, world_points: Array) -> None:
         """Move the drawn outline's points, until the next `show_fit`."""
@@ -159,6 +169,7 @@ class WorkNodes:
     def _show_outline(self, role: str, name: str, step: Step, with_uncertainty: bool) -> None:
         fit, outline = step.fit, self.find(role)
         if fit is None or step.scan is None:
+            self._drawn.pop(role, None)
             if outline:
                 self.scene.RemoveNode(outline)
             return
@@ -166,22 +177,21 @@ class WorkNodes:
             outline = add_model(self.scene, name)
             self.remember(role, outline)
         place_beside(outline, step.scan.node)
+        colour = step.colour_in(self.target(step)) if role == OUTLINE else _WAITING
+        shown = step.in_hand, step.scan.placement(), colour, with_uncertainty
+        if self._drawn.get(role) == (*shown, *_state_of(outline)):
+            return
         volume = step.scan.volume
         unit, size_mm = ("mm", 1.0) if volume.has_spacing else ("pixels", volume.spacing_mm[volume.axes].mean())
         values, title = step.in_hand.uncertainty_mm / size_mm if with_uncertainty else None, f"{UNCERTAINTY} ({unit})"
-        colour = step.colour_in(self.target(step))
-        show_mesh(
-            outline,
-            step.scan.mesh_to_node(step.in_hand.mesh, outline),
-            colour if role == OUTLINE else _WAITING,
-            values,
-            title,
-        )
+        show_mesh(outline, step.scan.mesh_to_node(step.in_hand.mesh, outline), colour, values, title)
+        self._drawn[role] = *shown, *_state_of(outline)
 
     def _show_guess(self, step: Step, wanted: bool) -> None:
         """Mark the verdict's regions, just outside the outline so that they cover it in 3D."""
         fit, node = step.fit, self.find(GUESS)
         if not (wanted and fit and step.scan and fit.verdict.regions):
+            self._drawn.pop(GUESS, None)
             if node:
                 self.scene.RemoveNode(node)
             return
@@ -189,10 +199,13 @@ class WorkNodes:
             self.remember(GUESS, node := add_model(self.scene, "ShapePrior guessed part"))
             node.GetDisplayNode().SetSliceIntersectionThickness(4)
         place_beside(node, step.scan.node)
+        if self._drawn.get(GUESS) == (fit, step.scan.placement(), *_state_of(node)):
+            return
         mesh = step.scan.mesh_to_node(fit.mesh, node)
         lift = 0.03 * mesh.edge_mm * mesh.normals if mesh.dimension == 3 else 0
         guessed = fit.surface.topology.smooth(fit.guessed, 1) > 0.4
         show_mesh(node, mesh.moved_to(mesh.points + lift), GUESSED, cells=guessed[mesh.cells].max(axis=1))
+        self._drawn[GUESS] = fit, step.scan.placement(), *_state_of(node)
 
     def _hide_segment_under(self, step: Step) -> None:
         """In 3D, a segment that is open again would cover its outline."""
@@ -217,6 +230,12 @@ class WorkNodes:
         display.SetOccludedVisibility(True)
         self.remember(role, node)
         return node
+
+
+def _state_of(model: Node) -> tuple[Any, ...]:
+    """Changes when anything else has moved the model's points."""
+    polydata = model.GetPolyData()
+    return model, parent_of(model), polydata and polydata.GetPoints() and polydata.GetPoints().GetMTime()
 
 
 def from_node(step: Step, points: Array, node: Node | None) -> Array:

@@ -3,6 +3,7 @@
 import base64
 import zlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,8 @@ from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
 from ShapePriorLib.geometry.arrays import Array, apply_affine
-from ShapePriorLib.geometry.mesh import Mesh
-from ShapePriorLib.geometry.rasterise import rasterise_box
 
-from .coordinates import Node, ijk_to_local, to_matrix, transform_between
-from .scan import Scan
+from .coordinates import Node, to_matrix, transform_between
 
 _CONVERTER = slicer.vtkSegmentationConverter
 LABELMAP = _CONVERTER.GetSegmentationBinaryLabelmapRepresentationName()
@@ -29,12 +27,6 @@ class Patch:
     inside: Array
     start: Array
     ijk_to_local: Array
-
-    @classmethod
-    def of_mesh(cls, mesh: Mesh, scan: Scan) -> "Patch":
-        """What a mesh in the scan's frame encloses, on the scan's own grid."""
-        box, inside = rasterise_box(mesh, scan.volume)
-        return cls(inside, np.array([part.start for part in box]), ijk_to_local(scan.node))
 
     @classmethod
     def of_segment(cls, node: Node, segment_id: str) -> "Patch":
@@ -53,8 +45,11 @@ class Patch:
             "shape": self.inside.shape,
             "start": self.start.tolist(),
             "ijk_to_local": self.ijk_to_local.tolist(),
-            "bits": base64.b64encode(zlib.compress(np.packbits(self.inside.ravel(order="F")).tobytes())).decode(),
+            "bits": self._bits,
         }
+
+    def placed(self, ijk_to_local: Array) -> "Patch":
+        return self if np.array_equal(ijk_to_local, self.ijk_to_local) else replace(self, ijk_to_local=ijk_to_local)
 
     def to_labelmap(self) -> Node:
         labelmap = slicer.vtkOrientedImageData()
@@ -93,6 +88,10 @@ class Patch:
         """With the voxels added and erased that were added to `before` and erased from it to make `after`."""
         start, (own, unedited, edited) = _in_one_box(self, before, after)
         return replace(self, inside=np.where(unedited == edited, own, edited), start=start)
+
+    @cached_property
+    def _bits(self) -> str:
+        return base64.b64encode(zlib.compress(np.packbits(self.inside.ravel(order="F")).tobytes())).decode()
 
     @classmethod
     def _of_labelmap(cls, labelmap: Node) -> "Patch":

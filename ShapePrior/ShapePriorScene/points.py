@@ -1,6 +1,8 @@
 """Point lists: reading them, writing them, and placing into them with the mouse."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from math import dist
 
 import numpy as np
 import slicer
@@ -67,32 +69,38 @@ def write_template(
             node.UnsetNthControlPointPosition(index)
 
 
-def read_groups(node: Node) -> list[tuple[str, Array]]:
-    """Each run of points with one description, and that description. A point without one is a group by itself."""
-    groups: list[tuple[str, list[Array]]] = []
-    for index, point in placed_points(node).items():
-        name = node.GetNthControlPointDescription(index)
-        if not (name and groups and groups[-1][0] == name):
-            groups.append((name, []))
-        groups[-1][1].append(point)
-    return [(name, np.array(points)) for name, points in groups]
+def read_groups(node: Node) -> tuple[list[tuple[str, slice]], Array]:
+    """Each run of points with one description, as that description and its rows; and the `(n, 3)` placed points.
+
+    A point without a description is a group by itself.
+    """
+    names, points = _described(node)
+    starts = [row for row, name in enumerate(names) if not (row and name and name == names[row - 1])]
+    return [(names[start], slice(start, stop)) for start, stop in pairwise([*starts, len(names)])], points
 
 
-def write_groups(node: Node, groups: Sequence[tuple[str, Array]]) -> None:
-    """Make `node` hold these groups of `(k, 3)` points. Those at its start that it already holds are left alone."""
-    kept = 0
-    for (name, points), (held_name, held) in zip(groups, read_groups(node), strict=False):
-        if name != held_name or held.shape != points.shape or not np.allclose(held, points, rtol=0, atol=1e-9):
-            break
-        kept += 1
-    count = sum(len(points) for _, points in groups[:kept])
-    if kept < len(groups) or count < len(placed_points(node)):
-        with slicer.util.NodeModify(node):
-            for index in reversed(range(count, node.GetNumberOfControlPoints())):
-                node.RemoveNthControlPoint(index)
-            for name, points in groups[kept:]:
-                for point in points:
-                    node.SetNthControlPointDescription(node.AddControlPoint(*point), name)
+def write_groups(node: Node, names: Sequence[str], points: Array) -> None:
+    """Make `node` hold these `(n, 3)` points and their descriptions. Those that it already holds are left alone."""
+    (held_names, held), rows, unwanted, kept = _described(node), points.tolist(), [], 0
+    if held_names == list(names) and np.allclose(held, points, rtol=0, atol=1e-9):
+        return
+    is_whole = len(held) == node.GetNumberOfControlPoints()
+    for index, (name, row) in enumerate(zip(held_names, held.tolist(), strict=True)):
+        if is_whole and kept < len(names) and name == names[kept] and dist(row, rows[kept]) < 1e-9:
+            kept += 1
+        else:
+            unwanted.append(index)
+    with slicer.util.NodeModify(node):
+        for index in reversed(unwanted if is_whole else range(node.GetNumberOfControlPoints())):
+            node.RemoveNthControlPoint(index)
+        for name, point in zip(names[kept:], points[kept:], strict=True):
+            node.SetNthControlPointDescription(node.AddControlPoint(*point), name)
+
+
+def _described(node: Node) -> tuple[list[str], Array]:
+    indices = _with_status(node, _MARKUPS.PositionDefined)
+    points = np.reshape([node.GetNthControlPointPosition(index) for index in indices], (-1, 3))
+    return [node.GetNthControlPointDescription(index) for index in indices], points
 
 
 def next_to_place(node: Node) -> int | None:

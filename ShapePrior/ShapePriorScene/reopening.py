@@ -4,6 +4,7 @@ from pathlib import PureWindowsPath
 
 from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.io.group_file import load_prior
+from ShapePriorLib.io.prior_file import shipped_priors
 from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import Prior
 
@@ -36,7 +37,8 @@ def restore(saved: SavedWork, step: Step, nodes: WorkNodes) -> tuple[Step, str]:
 
 def reopen(saved: SavedWork, present: Step) -> tuple[Step, str]:
     """The work of an accepted segment on the present scan, and a notice if its outline had to be fitted again."""
-    source, prior = saved.source, find_prior(saved)
+    is_at_hand = saved.source == present.source and saved.source in shipped_priors(with_groups=True)
+    source, prior = saved.source, None if is_at_hand else find_prior(saved)
     if prior is None and present.prior and saved.belongs_to(present.prior):
         source, prior = present.source, present.whole_prior
     if prior is None:

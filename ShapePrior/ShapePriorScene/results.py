@@ -8,7 +8,8 @@ from ShapePriorLib.fitting.size import Size
 from ShapePriorLib.io.meshes import write_mesh
 
 from .accepted import Accepted, keep_work
-from .coordinates import Node
+from .coordinates import Node, ijk_to_local
+from .derived import fit_mask, fit_size
 from .group_results import edits_of_parts, flagged_parts, put_parts
 from .group_step import GroupStep
 from .nodes import LANDMARKS, SEGMENTATION, UNCERTAINTY
@@ -33,11 +34,12 @@ def accept(session: Session, unsupported: bool = False, keep_edits: bool | None 
     scan, fit = _finished(step)
     require(unsupported or not fit.verdict.reasons, f"This outline is {fit.verdict}")
     require(edits is None or keep_edits is not None, "The segment has been edited. Say whether to keep the edits.")
-    outline = Patch.of_mesh(fit.mesh, scan)
+    outline = fit_mask(fit, scan).placed(ijk_to_local(scan.node))
     require(outline.inside.any(), f"The outline encloses no voxel of '{scan.node.GetName()}'. Check the landmarks.")
     node = prepare_segmentation(scan, session.nodes.target(step))
     mask = outline.on_grid_of(node, scan.node)
-    name = put_segment(node, step, mask.with_edits(*edits) if edits and keep_edits else mask)
+    kept = edits if keep_edits else None
+    name = put_segment(node, step, mask.with_edits(*kept) if kept else mask, is_edited=bool(kept))
     keep_work(node, step, outline, name, session.nodes.find(LANDMARKS))
     _go_on(session, node, name)
     return node, step.segment_id
@@ -108,7 +110,7 @@ def export_mesh(step: Step, path: str) -> None:
 def size_of(step: Step) -> Size:
     """The outline's size in the world, which under a warp differs a little from that in the fit's frame."""
     assert step.scan and step.fit
-    size, mesh = step.in_hand.size(), step.in_hand.mesh
+    size, mesh = fit_size(step.in_hand), step.in_hand.mesh
     if mesh.dimension == 2:
         return size
     return replace(size, value=size.value * step.scan.mesh_to_node(mesh, None).enclosed() / abs(mesh.enclosed()))

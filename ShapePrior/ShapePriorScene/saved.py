@@ -9,14 +9,15 @@ import numpy as np
 
 from ShapePriorLib.errors import ShapePriorError, require
 from ShapePriorLib.fitting.methods import DEFAULT_METHOD, METHODS
-from ShapePriorLib.fitting.state import from_json, to_json
+from ShapePriorLib.fitting.state import from_json
 from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.parts import state as parts_state
 from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import SIDES, Prior
 
+from .derived import evidence_text, fit_text
 from .group_step import GroupStep, with_prior
-from .originals import evidence_to_dict, with_evidence
+from .originals import with_evidence
 from .patches import Patch
 from .scan import Scan
 from .step import USUAL_IMAGE_WEIGHT, Naming, Points, Step, new_segment_id
@@ -26,10 +27,17 @@ FORMAT_VERSION = 2
 
 
 def to_text(step: Step) -> str:
-    return json.dumps(to_dict(step))
+    other = to_text(step.other) if step.other else "null"
+    return json_object(_choices(step), fit=fit_text(step), repaired=evidence_text(step), other=other)
 
 
-def to_dict(step: Step) -> dict[str, Any]:
+def json_object(values: dict[str, Any], **texts: str) -> str:
+    """An object of these values, and of `texts` that are JSON already."""
+    members = {key: json.dumps(value) for key, value in values.items()} | texts
+    return "{" + ", ".join(f"{json.dumps(key)}: {text}" for key, text in members.items()) + "}"
+
+
+def _choices(step: Step) -> dict[str, Any]:
     points = step.points
     return {
         "format_version": FORMAT_VERSION,
@@ -45,17 +53,10 @@ def to_dict(step: Step) -> dict[str, Any]:
         "strokes": [stroke.to_dict() for stroke in points.strokes],
         "naming": step.naming and astuple(step.naming),
         "original": step.original and step.original.to_dict(),
-        "repaired": evidence_to_dict(step.fit.given_mask) if step.fit and step.fit.given_mask else None,
-        "fit": json.loads(_fit_text(step)) if step.fit else None,
+        "corrections_due": step.corrections_due,
         "image_weight": step.image_weight,
         "segment_id": step.segment_id,
-        "other": to_dict(step.other) if step.other else None,
     } | ({"parts": [step.part, sorted(step.left_out), step.was_found]} if isinstance(step, GroupStep) else {})
-
-
-def _fit_text(step: Step) -> str:
-    assert step.fit
-    return parts_state.to_json(step.group) if isinstance(step, GroupStep) and step.group else to_json(step.fit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,7 @@ class SavedWork:
     part: str
     left_out: frozenset[str]
     was_found: bool
+    corrections_due: bool
 
     @classmethod
     def from_text(cls, text: str) -> "SavedWork":
@@ -111,6 +113,7 @@ class SavedWork:
                 str(part),
                 frozenset(left_out),
                 bool(was_found),
+                bool(saved.get("corrections_due")),
             )
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
             raise ShapePriorError("ShapePrior's part of this scene is damaged. Its points are still there.") from error
@@ -129,6 +132,7 @@ class SavedWork:
 
     def with_fit(self, step: Step) -> Step:
         """The step with the very outline that was saved. Raises if the prior is no longer the one that made it."""
+        step = replace(step, corrections_due=self.corrections_due)
         if self.other and step.other:
             step = replace(step, other=self.other.with_fit(step.other))
         if self.fit_text is None or step.scan is None or step.prior is None:

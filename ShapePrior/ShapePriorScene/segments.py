@@ -15,6 +15,7 @@ from .coordinates import Node, Scene, place_beside
 from .patches import GEOMETRY, LABELMAP, Patch
 from .scan import Scan
 from .step import Step
+from .surfaces import SURFACE, closed_surface
 
 _UNSUPPORTED = " (not supported)"
 _LOGIC = slicer.vtkSlicerSegmentationsModuleLogic
@@ -38,12 +39,13 @@ def prepare_segmentation(scan: Scan, chosen: Node | None) -> Node:
     return node
 
 
-def put_segment(node: Node, step: Step, mask: Patch) -> str:
+def put_segment(node: Node, step: Step, mask: Patch, is_edited: bool) -> str:
     """Add or replace the step's segment, in a layer of its own so that it takes no voxel from another.
 
+    Unless the mask `is_edited`, the outline is its surface in 3D, which Slicer would be slow to make from voxels.
     Returns the name that it is given, unless the user has given it another.
     """
-    assert step.fit and step.prior
+    assert step.scan and step.fit and step.prior
     fit, segmentation, earlier = step.fit, node.GetSegmentation(), Accepted(node, step.segment_id)
     segment, verdict = earlier.segment or slicer.vtkSegment(), step.in_hand.verdict
     others = [segmentation.GetSegment(one).GetName() for one in segmentation.GetSegmentIDs() if one != step.segment_id]
@@ -63,13 +65,21 @@ def put_segment(node: Node, step: Step, mask: Patch) -> str:
     segment.SetTag("ShapePrior.Verdict", verdict.state)
     if verdict.reasons or earlier.warning:
         _LOGIC.SetSegmentStatus(segment, _LOGIC.Flagged if verdict.reasons else _LOGIC.InProgress)
+    surface = None if is_edited or fit.mesh.dimension == 2 else closed_surface(step.in_hand.mesh, step.scan, node)
     if earlier.segment:
         segmentation.SeparateSegmentLabelmap(step.segment_id)
+        if surface is not None:
+            segment.RemoveRepresentation(SURFACE)
         done = _LOGIC.SetBinaryLabelmapToSegment(mask.to_labelmap(), node, step.segment_id)
     else:
         segment.AddRepresentation(LABELMAP, mask.to_labelmap())
+        if surface is not None:
+            segment.AddRepresentation(SURFACE, surface)
         done = segmentation.AddSegment(segment, step.segment_id)
     require(done, f"Slicer could not put the segment into '{node.GetName()}'.")
+    if surface is not None and segment.GetRepresentation(SURFACE) is None:
+        segment.AddRepresentation(SURFACE, surface)
+        segmentation.InvokeEvent(segmentation.RepresentationModified, step.segment_id)
     node.CreateDefaultDisplayNodes()
     node.SetDisplayVisibility(True)
     if fit.mesh.dimension == 3:

@@ -9,10 +9,12 @@ from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.fitting.history import History
 from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import Prior
+from ShapePriorLib.steps import Steps
 
 from . import reopening
 from .coordinates import Node, Scene
-from .jobs import Job, refining
+from .derived import preparing_to_accept
+from .jobs import Job, correcting, ready_to_show, refining
 from .nodes import POINT_LISTS, SEGMENTATION, VOLUME, WorkNodes
 from .points import free_mouse, stop_placing
 from .saved import SavedWork, to_text
@@ -20,6 +22,7 @@ from .scan import Scan, has_voxels
 from .step import Step
 from .strokes import edited_as_wholes
 from .watch import Watch
+from .worker import Worker
 
 _WORK = "Work"
 
@@ -30,11 +33,12 @@ class Session:
     Events of the scene only call `on_stale`; the owner answers with `catch_up` once control is back with it. Slicer
     passes through inconsistent states within one operation, such as hardening a transform, and those are never seen.
 
-    `step` is ahead of the `settled` one, and of the history, during a drag or a job. `waiting` is saved work whose
+    `step` is ahead of the `settled` one, and of the history, during a drag. `waiting` is saved work whose
     prior was not found, and `notice` says what happened to the work without the user's asking.
 
-    While it `refines_by_itself`, an unrefined outline starts a job whose result takes its place in the history. The
-    owner calls `advance` for as long as there is a `job`. `tool` names what the mouse does in the slice views.
+    While it `refines_by_itself`, an unrefined outline starts a job whose result takes its place in the history, and
+    so does any whose corrections are due. The owner calls `advance` for as long as there is a `job`, and may call
+    `prepare` while there is none. `tool` names what the mouse does in the slice views.
     """
 
     def __init__(self, scene: Scene, on_stale: Callable[[], None] = lambda: None) -> None:
@@ -51,6 +55,8 @@ class Session:
         self.settled = self.step
         self._history = History(self.step)
         self._own_job: Job | None = None
+        self._worker = Worker()
+        self._preparing: Steps[None] = preparing_to_accept(self.step)
         self._left_as_is: WeakSet[Step] = WeakSet()
         self._saved_text: str | None = None
         self._placement: tuple[Any, ...] = ()
@@ -67,14 +73,16 @@ class Session:
         return self.job is not None and self.job is not self._own_job
 
     def close(self) -> None:
-        self.cancel()
+        self.job = None
         self.stop_placing()
         self._watch.close()
+        self._worker.close()
 
     def catch_up(self) -> None:
         """Take in whatever has changed in the scene since the last call."""
         if self.scene.IsBatchProcessing():
             return
+        self._watch.is_stale = False
         if self.nodes.parameters.GetParameter(_WORK) != self._saved_text:
             self._open_saved_work()
         if self.waiting is None:
@@ -84,15 +92,15 @@ class Session:
         self._refine_if_due()
 
     def settle(self) -> None:
-        """End any drag and cancel any job, so that `step` is the latest in the history."""
+        """End any drag and drop any job, so that `step` is the latest in the history."""
         self._watch.dragging = False
         self.catch_up()
-        self._drop_job()
+        self.job = None
 
     def finish_refining(self) -> None:
-        """Settle, on the refined outline if one is due."""
-        self.settle()
-        self._refine_if_due()
+        """Settle, on the refined and corrected outline if one is due."""
+        self._watch.dragging, self.job = False, None if self.busy else self.job
+        self.catch_up()
         while self.job is not None and not self.scene.IsBatchProcessing():
             self.advance()
 
@@ -121,50 +129,69 @@ class Session:
 
     def undo(self) -> None:
         if self.busy:
-            self._drop_job()
+            self.job = None
+            self._refine_if_due()
             return
         self.settle()
         if self._history.can_undo and (step := self._history.undo()):
             self._return_to(step)
+        self._refine_if_due()
 
     def redo(self) -> None:
         self.settle()
         if self._history.can_redo and (step := self._history.redo()):
             self._return_to(step)
+        self._refine_if_due()
 
     def forget_history(self) -> None:
         self._history = History(self.settled)
 
     def start(self, make_job: Callable[[Step], Job]) -> None:
         self.settle()
-        self.job, self.progress = make_job(self.step), None
+        try:
+            self.job, self.progress = ready_to_show(make_job(self.step)), None
+        finally:
+            self._refine_if_due()
 
-    def advance(self) -> None:
-        """Do one slice of the job. Its result becomes one step of the history; a failure changes nothing."""
-        self.catch_up()
+    def advance(self, seconds: float | None = None) -> None:
+        """Do one slice of the job, or work on it for so long. Its result is one step of the history.
+
+        A failure changes nothing, but takes back a correction that caused it.
+        """
+        if self._watch.is_stale:
+            self.catch_up()
         if self.job is None or self.scene.IsBatchProcessing():
             return
         try:
-            step, self.progress = next(self.job)
-        except StopIteration:
+            self.progress = self._worker.advance(self.job, seconds) or self.progress
+        except StopIteration as end:
             asked_for, self.job = self.busy, None
-            self._left_as_is.add(self.step)
-            if asked_for:
-                self._commit(self.step)
-            else:
-                self._history.amend(self.step)
-                self._return_to(self.step)
+            if asked_for or self._would_refine(self.settled):
+                self._left_as_is.add(end.value)
+            (self._commit if asked_for else self.turn_to)(end.value)
         except Exception:
-            self.cancel()
+            if not self.busy and not self._would_refine(self.settled):
+                earlier = self._history.undo() if self._history.can_undo else None
+                self._return_to(earlier or replace(self.settled, corrections_due=False))
+            else:
+                self.cancel()
             raise
-        else:
-            if step is not self.step:
-                self._show(step)
+
+    def prepare(self, seconds: float) -> bool:
+        """Work for so long on what Accept will need. Returns whether to call again."""
+        if self.job is not None or self.dragging:
+            return False
+        try:
+            self._worker.advance(self._preparing, seconds)
+        except StopIteration:
+            return False
+        return True
 
     def cancel(self) -> None:
-        """Stop the job, and go back to where it began."""
+        """Stop the job, and keep the outline from which it began. Corrections are still met."""
         self._left_as_is.add(self.settled)
-        self._drop_job()
+        self.job = None
+        self._refine_if_due()
 
     def show_uncertainty(self, shown: bool) -> None:
         self.catch_up()
@@ -201,17 +228,14 @@ class Session:
         reopening.set_aside(self.nodes)
         self.waiting = None
 
-    def _refine_if_due(self) -> None:
-        step, idle = self.settled, self.job is None and not self.dragging
-        if self.refines_by_itself and idle and step.fit and not step.is_refined and step not in self._left_as_is:
-            self.job = self._own_job = refining(step)
-            self.progress = None
+    def _would_refine(self, step: Step) -> bool:
+        return self.refines_by_itself and not step.is_refined and step not in self._left_as_is
 
-    def _drop_job(self) -> None:
-        if self.job is not None:
-            self.job = None
-            if self.settled.scan is None or self.settled.scan.has_same_grid():
-                self._show(self.settled)
+    def _refine_if_due(self) -> None:
+        step = self.settled
+        if self.job is None and not self.dragging and step.fit and (self._would_refine(step) or step.corrections_due):
+            self.job = self._own_job = ready_to_show(refining(step) if self._would_refine(step) else correcting(step))
+            self.progress = None
 
     def _forget(self) -> None:
         self.job, self.waiting, self._saved_text, self._watch.dragging = None, None, None, False
@@ -253,16 +277,18 @@ class Session:
         points = self.nodes.read(self.step)
         points = replace(points, strokes=edited_as_wholes(points.strokes, self.settled.points.strokes))
         moved = not points.matches(self.step.points)
-        if moved or (self.job is None and not self.dragging and self.step is not self.settled):
+        if moved and self.dragging:
+            self.job, self.step = None, self.settled.with_points(points, quick=True)
+            self.nodes.show_drag(self.settled, self.step, self.shows_uncertainty)
+        elif moved or (not self.dragging and self.step is not self.settled):
+            # The last fit of a drag serves, unless its extreme points have yet to be named.
+            serves = not moved and self.step.prior and not self.step.prior.is_general
             self.job = None
-            if self.dragging:
-                self.step = self.settled.with_points(points, quick=True)
-                self.nodes.show_fit(self.step, self.shows_uncertainty)
-            else:
-                self._commit(self.settled.with_points(points))
+            self._commit(self.step if serves else self.settled.with_points(points))
 
     def _restart(self, step: Step) -> None:
         self.step = self.settled = step
+        self._preparing = preparing_to_accept(step)
         self.forget_history()
 
     def _commit(self, step: Step) -> None:
@@ -276,6 +302,7 @@ class Session:
             # Undo has reached a volume that was deleted or resampled while another one was in use.
             step = replace(step.cleared(), scan=self._scan_of(step.scan.node))
         self.job, self.settled = None, step.on_present_scan()
+        self._preparing = preparing_to_accept(self.settled)
         self._show(self.settled)
         self.nodes.remember(VOLUME, step.scan.node if step.scan else None)
         if step.segmentation:
@@ -286,11 +313,13 @@ class Session:
         self._refine_if_due()
 
     def _show(self, step: Step) -> None:
-        self.step = step
+        # An outline that has been dragged stays there until the correction is made.
+        stays, self.step = step.corrections_due and step.fit is self.step.fit, step
         self._placement = step.scan.placement() if step.scan else ()
         if self.waiting is None:
             self.nodes.show_points(step)
-            self.nodes.show_fit(step, self.shows_uncertainty)
+            if not stays:
+                self.nodes.show_fit(step, self.shows_uncertainty)
         self._watch.follow(self.step.scan.node if self.step.scan else None)
 
     def _scan_of(self, node: Node | None) -> Scan | None:

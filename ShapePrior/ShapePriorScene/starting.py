@@ -6,11 +6,11 @@ from ShapePriorLib.errors import require
 from ShapePriorLib.geometry.arrays import Array
 
 from . import jobs, reopening
-from .accepted import Accepted, accepted_on
+from .accepted import Accepted, accepted_on, taken_for
 from .actions import choose_part, inputs_of
 from .group_step import GroupStep
 from .nodes import SEGMENTATION
-from .originals import mask_on, original_of
+from .originals import mask_reader, original_of
 from .session import Session
 from .step import Step
 
@@ -20,7 +20,7 @@ def start_finding(session: Session) -> None:
 
     def job(step: Step) -> jobs.Job:
         inputs_of(step)
-        return jobs.finding(step, accepted_on(step.scan))
+        return jobs.finding(step, taken_for(step))
 
     session.stop_placing()
     session.start(job)
@@ -34,7 +34,7 @@ def start_finding_at(session: Session, world_point: Array, side: str | None = No
         assert step.scan
         point = step.scan.from_node(world_point[None], None)[0]
         # The side of an outline that Find drew says nothing of where the user has now clicked.
-        return jobs.finding_at(step, point, side or (None if step.fit else step.side), accepted_on(step.scan))
+        return jobs.finding_at(step, point, side or (None if step.fit else step.side), taken_for(step))
 
     session.stop_placing()
     session.start(job)
@@ -53,8 +53,7 @@ def start_repairing(session: Session, segment: Accepted) -> None:
         )
         fresh = _taking(segment, replace(fresh, other=step.other if same or not step.fit else step))
         assert fresh.original
-        mask = mask_on(step.scan, fresh.original, segment.node)
-        return jobs.repairing(step, fresh, mask)
+        return jobs.repairing(fresh, mask_reader(step.scan, fresh.original, segment.node))
 
     session.stop_placing()
     session.start(job)

@@ -1,6 +1,6 @@
 """One state of the user's work, and the states that follow from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
@@ -22,7 +22,7 @@ from .colours import own_colour
 from .coordinates import Node
 from .patches import Patch
 from .scan import Scan
-from .strokes import EDGE, OUTSIDE, SAME_MM, Stroke, keeping, points_of, with_sound_bridges
+from .strokes import EDGE, OUTSIDE, SAME_MM, Stroke, joined, keeping, points_of, with_sound_bridges
 
 FEWEST_LANDMARKS = 3
 USUAL_IMAGE_WEIGHT = 0.5
@@ -83,7 +83,8 @@ class Step:
     when the work on it began, if it was there before, in `segmentation`: others may use the same ID.
 
     `source` is the prior's name or path. `side` is the user's choice, if any. `problem` says why there is no fit
-    despite enough landmarks, or why a correction was left out.
+    despite enough landmarks, or why a correction was left out. While `corrections_due`, the fit has yet to meet the
+    strokes, which is slow and so is left to `corrected`.
     """
 
     scan: Scan | None = None
@@ -100,6 +101,7 @@ class Step:
     segmentation: Node | None = None
     fit: Fit | None = None
     problem: str = ""
+    corrections_due: bool = False
 
     @property
     def whole_prior(self) -> Prior | GroupPrior | None:
@@ -161,9 +163,14 @@ class Step:
         """Whether a stroke corrects what is in hand."""
         return True
 
+    def refusal_of(self, strokes: Sequence[Stroke]) -> str:
+        """Why not all of these strokes can belong to the outline, if so."""
+        assert self.fit
+        return refusal(self.fit, strokes)
+
     def refitted(self, quick: bool = False) -> "Step":
         """The step with a fresh fit to its landmarks."""
-        blank = replace(self, fit=None, problem="")
+        blank = replace(self, fit=None, problem="", corrections_due=False)
         if self.scan is None or self.prior is None:
             return blank
         try:
@@ -173,18 +180,15 @@ class Step:
             fit = initialise(self.points.landmarks, self.prior, self.scan.volume, self.method, self.side)
         except ShapePriorError as error:
             return replace(blank, problem=str(error))
-        if quick:
-            return replace(blank, fit=fit)
-        if self.prior.is_general:
-            blank = replace(blank, points=replace(self.points, landmarks=fit.landmarks))
-        return blank._corrected(fit)
+        points = replace(self.points, landmarks=fit.landmarks) if self.prior.is_general and not quick else self.points
+        return replace(blank, points=points, fit=fit, corrections_due=bool(points.strokes))
 
     def with_points(self, points: Points, quick: bool = False) -> "Step":
-        """The step after the user has edited points. `quick` serves a landmark's drag, and leaves corrections out."""
+        """The step after the user has edited points. `quick` serves a drag, in which no extreme point is renamed."""
         edited = replace(self, points=points)
         if self.fit is None or not points.has_landmarks_of(self.points):
             return edited.refitted(quick)
-        return edited if points.has_corrections_of(self.points) else edited._corrected(self.fit)
+        return edited if points.has_corrections_of(self.points) else replace(edited, problem="", corrections_due=True)
 
     def with_side(self, side: str | None) -> "Step":
         """The step with the side chosen. Confirming the side that is drawn keeps its refinement."""
@@ -217,19 +221,24 @@ class Step:
         points = self.points.transformed(scan.volume.ijk_to_ras @ self.scan.volume.ras_to_ijk)
         return replace(self, scan=scan, points=points, other=self.other and self.other.on_present_scan()).refitted()
 
-    def _corrected(self, fit: Fit) -> "Step":
-        taken, problem = [], ""
-        for stroke in self.points.strokes:
-            try:
-                if stroke.kind != OUTSIDE:
-                    require_near(fit, stroke.points)
-                taken.append(stroke)
-            except ShapePriorError as error:
-                problem = str(error)
-        taken = list(with_sound_bridges(taken))
-        fit = revise(fit, *(points_of(taken, kind) for kind in KINDS))
+    def corrected(self) -> "Step":
+        """The step with a fit that meets its strokes, less those that are refused and the points that are replaced."""
+        assert self.fit
+        taken, problem = self.points.strokes, self.refusal_of(self.points.strokes)
+        if problem:
+            taken = with_sound_bridges([one for one in taken if not self.refusal_of([one])])
+        fit = revise(self.fit, *(points_of(taken, kind) for kind in KINDS))
         held = [(one.points[:, None] == fit.correction_points[KINDS.index(one.kind)]).all(2).any(1) for one in taken]
-        return replace(self, points=replace(self.points, strokes=keeping(taken, held)), fit=fit, problem=problem)
+        points = replace(self.points, strokes=keeping(taken, held))
+        return replace(self, points=points, fit=fit, problem=problem or self.problem, corrections_due=False)
+
+
+def refusal(fit: Fit, strokes: Sequence[Stroke]) -> str:
+    try:
+        require_near(fit, joined([stroke for stroke in strokes if stroke.kind != OUTSIDE]))
+    except ShapePriorError as error:
+        return str(error)
+    return ""
 
 
 def _same(a: Array, b: Array) -> bool:

@@ -8,7 +8,8 @@ from uuid import uuid4
 import numpy as np
 
 from ShapePriorLib.boundary.votes import KINDS
-from ShapePriorLib.geometry.arrays import Array, apply_affine, length
+from ShapePriorLib.geometry.arrays import Array, apply_affine, length, radius
+from ShapePriorLib.geometry.flow import bump
 
 EDGE, INSIDE, OUTSIDE = KINDS
 # What inverting a warp or saving a scene may change, and far less than a mouse can.
@@ -40,11 +41,30 @@ class Stroke:
 
 
 def points_of(strokes: Sequence[Stroke], kind: str) -> Array:
-    return np.vstack([np.empty((0, 3)), *(stroke.points for stroke in strokes if stroke.kind == kind)])
+    return joined([stroke for stroke in strokes if stroke.kind == kind])
+
+
+def joined(strokes: Sequence[Stroke]) -> Array:
+    return np.concatenate([np.empty((0, 3)), *(stroke.points for stroke in strokes)])
+
+
+def parted(values: Array, strokes: Sequence[Stroke]) -> list[Array]:
+    """From a value for each of the `joined` points to an array for each stroke."""
+    stops = np.cumsum([len(stroke.points) for stroke in strokes], dtype=int).tolist()
+    return [values[stop - len(stroke.points) : stop] for stroke, stop in zip(strokes, stops, strict=True)]
+
+
+def pulled(points: Array, grabbed: Array, target: Array) -> Array:
+    """An outline's points in mid drag: a preview, which asks neither the image nor the shape model."""
+    pull = target - grabbed
+    reach_mm = 0.4 * radius(points) + 1.5 * length(pull)
+    return np.asarray(points + bump(length(points - grabbed), reach_mm)[:, None] * pull)
 
 
 def edited_as_wholes(now: Sequence[Stroke], before: Sequence[Stroke]) -> tuple[Stroke, ...]:
     """A stroke follows the one point of it that was dragged, and goes with any that was deleted."""
+    if _are_same(now, before):
+        return with_sound_bridges(now)
     earlier, strokes = {stroke.name: stroke.points for stroke in before if stroke.name}, []
     for stroke in now:
         points = earlier.get(stroke.name, stroke.points)
@@ -64,13 +84,21 @@ def with_sound_bridges(strokes: Sequence[Stroke]) -> tuple[Stroke, ...]:
     return tuple(stroke for stroke in strokes if stroke.name.removesuffix(BRIDGE) in names)
 
 
+def _are_same(now: Sequence[Stroke], before: Sequence[Stroke]) -> bool:
+    """Whatever the order of the kinds."""
+    now, before = (sorted(strokes, key=lambda stroke: stroke.kind) for strokes in (now, before))
+    sizes = [[(stroke.name, len(stroke.points)) for stroke in strokes] for strokes in (now, before)]
+    return sizes[0] == sizes[1] and bool((length(joined(now) - joined(before)) <= SAME_MM).all())
+
+
 def _has_left(now: Array, before: Array) -> bool:
     return bool(length(now[0] - before[0]) > _NUDGE_MM)
 
 
 def keeping(strokes: Sequence[Stroke], kept: Sequence[Array]) -> tuple[Stroke, ...]:
     """The strokes with only the points that each one's booleans keep."""
-    return tuple(replace(one, points=one.points[keep]) for one, keep in zip(strokes, kept, strict=True) if keep.any())
+    left = [(one, np.count_nonzero(keep), keep) for one, keep in zip(strokes, kept, strict=True)]
+    return tuple(one if n == len(keep) else replace(one, points=one.points[keep]) for one, n, keep in left if n)
 
 
 def resampled(path: Array, spacing_mm: float) -> Array:

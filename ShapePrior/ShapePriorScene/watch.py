@@ -13,14 +13,17 @@ _MOVED = slicer.vtkMRMLTransformableNode.TransformModifiedEvent
 
 
 class Watch:
-    """Calls `on_stale` on any event that may concern the work, and knows whether a point is being dragged."""
+    """Calls `on_stale` on any event that may concern the work, and knows whether a point is being dragged.
+
+    Such an event also sets `is_stale`, which whoever takes it in clears.
+    """
 
     def __init__(self, nodes: WorkNodes, on_stale: Callable[[], None], on_closing: Callable[[], None]) -> None:
-        self.dragging = False
-        self._nodes, self._on_stale = nodes, on_stale
+        self.dragging = self.is_stale = False
+        self._nodes, self._tell = nodes, on_stale
         self._observers = Observers()
         events = _SCENE.NodeAddedEvent, _SCENE.NodeRemovedEvent, _SCENE.EndBatchProcessEvent
-        self._observers.watch("scene", nodes.scene, events, on_stale)
+        self._observers.watch("scene", nodes.scene, events, self._on_stale)
         self._observers.watch("closing", nodes.scene, [_SCENE.StartCloseEvent], on_closing)
 
     def follow(self, volume_node: Node | None) -> None:
@@ -36,6 +39,10 @@ class Watch:
 
     def close(self) -> None:
         self._observers.close()
+
+    def _on_stale(self) -> None:
+        self.is_stale = True
+        self._tell()
 
     def _set_dragging(self, dragging: bool) -> None:
         self.dragging = dragging

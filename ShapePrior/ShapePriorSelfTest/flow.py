@@ -156,7 +156,6 @@ class Flow(DemoCase):
         start = self.outline()
         press(section.refine, wait=False)
         self.session.advance()
-        self.assertGreater(np.abs(self.outline() - start).max(), 0.1)
         press(bar.cancel)
         np.testing.assert_array_equal(self.outline(), start)
         self.user.run(section.step)

@@ -171,7 +171,7 @@ class User:
 
     def drag(self, start: Array, end: Array, view: str = "Red", steps: int = 6) -> None:
         widget = self.hover(start, view)
-        first, last = _pixel(widget, start), _pixel(widget, end)
+        first, last = pixel_of(widget, start), pixel_of(widget, end)
         slicer.util.clickAndDrag(widget, start=first, end=last, steps=steps)
         pause()
         wait_until(lambda: self.session.job is None)
@@ -180,7 +180,7 @@ class User:
         widget = slicer.app.layoutManager().sliceWidget(view)
         widget.mrmlSliceNode().JumpSliceByOffsetting(*world_point)
         pause()
-        pixel = _pixel(widget, world_point)
+        pixel = pixel_of(widget, world_point)
         slicer.util.clickAndDrag(widget, button="None", start=pixel, end=pixel, steps=1)
         pause()
         return widget
@@ -191,6 +191,7 @@ class User:
         for kind in (qt.QEvent.KeyPress, qt.QEvent.KeyRelease):
             qt.QApplication.sendEvent(view, qt.QKeyEvent(kind, qt.Qt.Key_Delete, qt.Qt.NoModifier))
         pause()
+        wait_until(lambda: self.session.job is None)
 
     def take_effect(self, segmentation: Node, volume: Node) -> Any:
         """Open Segment Editor on a segmentation, and press the effect's button."""
@@ -248,7 +249,7 @@ class User:
         pause()
 
 
-def _pixel(widget: Any, world_point: Array) -> tuple[int, int]:
+def pixel_of(widget: Any, world_point: Array) -> tuple[int, int]:
     x, y, _, _ = np.linalg.solve(slicer.util.arrayFromVTKMatrix(widget.mrmlSliceNode().GetXYToRAS()), [*world_point, 1])
     return round(x), round(y)
 

@@ -49,7 +49,7 @@ class Reviewing:
         step = self.session.step
         if not self.is_open:
             return step.is_begun
-        return bool(accepted_on(step.scan)) or not self._is_as_opened(step.fit)
+        return bool(accepted_on(step.scan)) or step.corrections_due or not self._is_as_opened(step.fit)
 
     def open(self, case: Case) -> None:
         volume = read_volume(case.file("image"))
@@ -72,7 +72,7 @@ class Reviewing:
     def accept(self) -> None:
         """Accept the outline in hand or, if it has been made a segment, that segment with any painting."""
         require(self.is_open, "The ShapePrior module has gone on to another scan. Click the case to open it again.")
-        if not self._is_as_opened(self.session.step.fit):
+        if self.session.step.corrections_due or not self._is_as_opened(self.session.step.fit):
             self.session.finish_refining()
         step, painted = self.session.step, None
         assert self.case and step.scan and self._volume

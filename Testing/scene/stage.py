@@ -66,6 +66,8 @@ class Stage:
         if self.stale:
             self.stale = False
             self.session.catch_up()
+        if self.session.settled.corrections_due:
+            self.finish_job()
 
     def begin(self, volume, prior):
         self.volume = self.add_volume(volume)

@@ -76,6 +76,7 @@ def test_dragging_the_outline_by_an_earlier_click_takes_that_click_along(refined
     (first,), (second,) = stretch(refined, left, 2, [0]), stretch(refined, left, 5, [2])
     refined.correct(first)
     add_stroke(refined.session, "surface", second[None], UP, grabbed=first)
+    refined.tick()
     np.testing.assert_allclose(refined.session.step.points.corrections, [second])
 
 

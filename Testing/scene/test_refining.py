@@ -18,10 +18,9 @@ def begin_refining(stage):
     stage.session.advance()
 
 
-def test_refinement_is_previewed_and_ends_as_the_librarys(fitted, brain, left):
+def test_refinement_ends_as_the_librarys(fitted, brain, left):
     start = fitted.outline()
     begin_refining(fitted)
-    assert np.abs(fitted.outline() - start).max() > 0.1
     fitted.finish_job()
     np.testing.assert_allclose(
         fitted.outline(), sp.segment(brain, left, fitted.session.step.prior).mesh.points, atol=1e-3
