@@ -69,7 +69,7 @@ def by_methods(fit: Fit, methods: Sequence[str]) -> Steps[dict[str, Fit]]:
         other = fit
         if method != fit.method:
             other = initialise(fit.landmarks, fit.prior, fit.volume, method, fit.side)
-            for step in refine(other) if fit.finished else ():
+            for step in refine(other, fit.image_weight) if fit.finished else ():
                 other = step
                 yield (done + step.step / N_STEPS) / len(methods)
             other = revise(other, *fit.correction_points)

@@ -41,7 +41,6 @@ def training(table, folder):
     panel = user.panel
     user.choose(folder, "hippocampus")
     type_into(panel.cases.modality, "T1-weighted MRI")
-    shoot("train-cases")
 
     user.run(panel.quality.check)
     click_cell(panel.quality.table, 0, 1)
@@ -62,30 +61,20 @@ def training(table, folder):
     press(panel.running.train)
     wait_until(lambda: user.bench.run.done > 0.3 and user.bench.run.seconds_left, 1800)
     shoot("train-landmarks")
+    press(panel.running.background.cancel)
     wait_until(lambda: user.bench.run is None, 1800)
-    panel.landmarks.box.collapsed = True
-    shoot("train-done")
 
 
 def inspection():
     clinician = begin()
     press(clinician.panel.inputs.demo)
     clinician.place(demo_landmarks("left"))
-    clinician.run(clinician.panel.refining.refine)
     panel = Researcher().panel
     panel.widget.currentIndex = 1
     pick(panel.model.choice.box, "Hippocampus")
     panel.model.sliders[0].value = 20
     shoot("inspect-modes")
-    for name, button in {
-        "samples": panel.model.samples,
-        "variability": panel.model.variability,
-        "curves": panel.model.curves,
-        "votes": panel.fit.votes,
-        "models": panel.fit.models,
-        "ssc": panel.fit.ssc,
-        "outlines": panel.fit.compare,
-    }.items():
+    for name, button in ("votes", panel.fit.votes), ("ssc", panel.fit.ssc):
         press(button)
         wait_until(lambda: panel.fit.job is None)
         shoot(f"inspect-{name}")
