@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from ...geometry.arrays import Array, apply_affine, radius
 from ...geometry.blocks import block_means
@@ -32,6 +32,8 @@ def through(levels: Array, knots: Array) -> Array:
 
 
 def edges_of(array: Array, rng: np.random.Generator) -> Array:
+    """The size of the gradient, at one of the scales that edge filters use."""
+    array = gaussian_filter(array, rng.uniform(0, 1.5), truncate=2)
     edges = sum(np.abs(np.gradient(array, axis=axis)) for axis, size in enumerate(array.shape) if size > 1)
     return np.minimum(edges / np.float32(rng.uniform(2, 6) * np.mean(edges) + 1e-6), 1, order="F")
 

@@ -48,10 +48,10 @@ def any_scan(example: Example, textures: Sequence[Array], rng: np.random.Generat
 def own_scan(example: Example, window: tuple[float, float] | None, rng: np.random.Generator) -> Simulation:
     """For an organ's own network: its own kind of scan, maybe diseased or misleading, or at times another kind."""
     assert example.scan is not None
-    truth, hidden, foreign = example.truth, None, rng.random() < 0.17
-    if empty := foreign and rng.random() < 0.35:
+    truth, hidden, foreign = example.truth, None, rng.random() < 0.18
+    if empty := foreign and rng.random() < 0.39:
         # No scanner gives these, so they are not for the general network either.
-        array = edges_of(rising_curve(example.scan, 0.2, rng), rng) if rng.random() < 0.7 else _blank(example, rng)
+        array = edges_of(rising_curve(example.scan, 0.2, rng), rng) if rng.random() < 0.8 else _blank(example, rng)
     elif foreign:
         array = _other_kind(example, window is not None, rng)
     else:
