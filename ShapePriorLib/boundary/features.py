@@ -71,6 +71,10 @@ class Layout:
     mean_mesh: Mesh
     regions: Array
 
+    @property
+    def edge_mm(self) -> float:
+        return self.mean_mesh.edge_mm
+
     @cached_property
     def contexts(self) -> list[Context]:
         return contexts(self.mean_mesh.topology, self.regions)
@@ -112,7 +116,7 @@ class FeatureExtractor:
             axes, edge_mm = _axes(normals, _long_axis(mesh.points)), mesh.edge_mm
         else:
             pose = align(mean.points, mesh.points)
-            axes, edge_mm = _axes(normals, pose.rotation @ self.layout.long_axis), mean.edge_mm * self.unit_mm
+            axes, edge_mm = _axes(normals, pose.rotation @ self.layout.long_axis), self.layout.edge_mm * self.unit_mm
         levels = [
             grid.patches(mesh.points, axes, spacing * patch_offsets(mesh.dimension, level))
             for level, (grid, spacing) in enumerate(zip(grids, self.spacings_mm, strict=True))

@@ -90,7 +90,8 @@ class Curriculum:
 def train_general(curriculum: Curriculum, n_updates: int, rng: np.random.Generator, progress: Progress) -> Network:
     dimension = curriculum.atlas.dimension
     network = new_network(n_general_features(dimension), _WIDTH, dimension - ERROR, rng)
-    descend(network, curriculum.next_episode, Schedule(n_updates, batch=8, rate=0.012, decay=0.02), rng, progress)
+    schedule = Schedule(n_updates, batch=8, rate=0.012, decay=0.02)
+    descend(network, lambda _, rng: curriculum.next_episode(rng), schedule, rng, progress)
     return network
 
 

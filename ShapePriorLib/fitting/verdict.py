@@ -13,7 +13,7 @@ from .start import Start
 SUPPORTED, NOT_SUPPORTED, NOT_CHECKED = "supported", "not supported", "not checked"
 _MOST_SCALE_SPREADS = 5.0
 # In log odds beyond the least.
-_AMPLE_SUPPORT = 3.5
+AMPLE_SUPPORT = 3.5
 # Repairing a mask is what is asked for, until it is no longer that mask.
 _MOST_REPAIRED = 0.6
 
@@ -72,7 +72,7 @@ def judge(
         cause = "The mask has what no such organ has" if repairs else "The image does not show the organ everywhere"
         sentence = f"{cause}, so the outline is the shape model's guess for {' and '.join(map(str, regions[:3]))}."
         # Two weak signs add up: the less the rest looks like the organ, the less of it may be guessed.
-        allowed = limits.guessed * (1 if support is None else min((support - limits.support) / _AMPLE_SUPPORT, 1))
+        allowed = limits.guessed * (1 if support is None else min((support - limits.support) / AMPLE_SUPPORT, 1))
         (reasons if guessed > (_MOST_REPAIRED if repairs else allowed) else notes).append(sentence)
     if support is not None and error > limits.error and not reasons and not repairs:
         reasons.append(f"The edges are too unclear: about {error:.0%} of the outline's size may be misplaced.")

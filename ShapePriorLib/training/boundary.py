@@ -9,6 +9,7 @@ import numpy as np
 from ..boundary.features import N_LEVELS, FeatureExtractor, Layout, n_organ_features, regions_of
 from ..boundary.model import BoundaryModel, Specialisation
 from ..boundary.network import Network
+from ..boundary.training.coarse import coarse_layouts
 from ..boundary.training.descent import Schedule, descend
 from ..boundary.training.examples import Example, Family, in_frame, with_scan
 from ..boundary.training.optimiser import arrays_of
@@ -32,6 +33,8 @@ _DECAY, _DROPOUT, _FEW_IMAGES = 0.03, 0.1, 20
 # An enhanced organ less this is still above fluid.
 _TISSUE_MARGIN_HU = 65.0
 _RESIDENT_BYTES = 500e6
+# A rough network's first updates are on coarse meshes: this share of them, but never the last few.
+_COARSE_SHARE, _LAST_UPDATES = 0.82, 20
 
 
 def learn_boundary(
@@ -40,31 +43,35 @@ def learn_boundary(
     n_updates: int,
     rng: np.random.Generator,
     *,
-    intensities: str | None = None,
+    window: tuple[float, float] | None = None,
     paired: bool = False,
+    rough: bool = False,
     progress: Progress = silent,
 ) -> BoundaryModel:
-    """Train on the cases that have images. The atlas holds those not withheld, in order."""
+    """Train on the cases that have images. The atlas holds those not withheld, in order; `window` is `window_of`'s."""
     layout = Layout(atlas.mean_mesh, regions_of(atlas.topology))
     unseen = list(zip(cases, families(cases, atlas, layout), strict=True))
     imaged = [(case, family) for case, family in unseen if case.specimen.image]
     # Coarse scans do not make a small organ's edge coarse, and the next scan may be finer.
     fine = min(detail_mm([case.specimen for case in cases]), atlas.size_mm / 13)
     spacings_mm = np.geomspace(fine, max(2 * fine, _starting_error_mm(unseen, rng)), N_LEVELS)
-    window = window_of([case.specimen.image for case in cases if case.specimen.image], intensities)
     extractor = FeatureExtractor(layout, spacings_mm, window, 1.0)
     network = untuned_network(atlas.dimension, layout.regions)
 
     examples = _examples(imaged, partial(example_of, extractor=extractor), rng)
     regularisation = min((_FEW_IMAGES / len(imaged)) ** 0.5, 1.0)
+    n_coarse = min(int(_COARSE_SHARE * n_updates), n_updates - _LAST_UPDATES) if rough else 0
+    stages = coarse_layouts(layout, rng) if n_coarse > 0 else []
 
-    def episode(example: Example, rng: np.random.Generator) -> Episode:
+    def episode(example: Example, update: int, rng: np.random.Generator) -> Episode:
+        stage = stages[update * len(stages) // n_coarse] if update < n_coarse else None
+        family = stage.family(example.family) if stage else example.family
         scan, stretch = own_scan(example, window, rng), random_stretch(atlas.dimension, rng)
-        dropout = regularisation * _DROPOUT
-        return Episode(scan, example.family, extractor, example.landmarks, stretch, paired=paired, dropout=dropout)
+        on_mesh, dropout = replace(extractor, layout=family.layout), regularisation * _DROPOUT
+        return Episode(scan, family, on_mesh, example.landmarks, stretch, paired=paired, dropout=dropout)
 
     schedule = Schedule(n_updates, _BATCH, _RATE, regularisation * _DECAY)
-    descend(network, lambda rng: partial(episode, next(examples), rng), schedule, rng, progress)
+    descend(network, lambda update, rng: partial(episode, next(examples), update, rng), schedule, rng, progress)
     tissue = tissue_range([example_of(*pair, extractor=extractor) for pair in imaged[:12]]) if window else None
     return BoundaryModel(network, Specialisation(layout.regions, spacings_mm, window, tissue=tissue))
 

@@ -15,9 +15,11 @@ from ..fitting.initialise import initialise
 from ..fitting.refine import refine
 from ..fitting.regions import expected_error
 from ..fitting.step import N_STEPS, constraints_of
+from ..fitting.verdict import AMPLE_SUPPORT
 from ..geometry.arrays import Array, dot, radius
 from ..geometry.nearest import signed_distances
 from ..prior import Prior
+from .cohort.specimens import Specimen
 from .trials import Trial
 
 # Each weight is tried at these multiples of its default, with the others at theirs.
@@ -27,6 +29,9 @@ _CHOICES = [
 _LEAST_GAIN = 0.002
 # How much a scan with a hidden part counts beside a clean one.
 _HIDDEN_SHARE = 0.3
+# Other sites' scans have less support than the cohort's own, however much that is.
+_MOST_SUPPORT_LIMIT = 1.5
+_N_OWN_CASES = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,8 @@ class Observation:
 def observe(prior: Prior, trial: Trial, with_weights: bool) -> Observation | None:
     """None if the fit is refused, or is not one of the prior's own network."""
     assert prior.boundary is not None and trial.volume is not None
-    prior = replace(prior, boundary=replace(prior.boundary, calibration=Calibration()))
+    # These clicks are sound, so weak support is no reason to try the fit without each of them.
+    prior = replace(prior, boundary=replace(prior.boundary, calibration=Calibration(limits=Limits(support=-10))))
     try:
         *steps, fit = refine(initialise(trial.clicks, prior, trial.volume))
     except ShapePriorError:
@@ -81,12 +87,34 @@ def calibrate(observations: Sequence[Observation]) -> Calibration:
     chosen = {name: getattr(Weights(), name) * factor ** len(factors) ** -0.5 for name, factor in factors.items()}
     chosen["bias"] = float(np.clip(np.median(shortfall) * len(error) / (len(error) + 5), -0.7, 0.7))
     limits = Limits(
-        support=float(np.clip(np.quantile(support, 0.02) - 1, 0, 1.5)),
+        support=float(np.clip(np.quantile(support, 0.02) - 1, 0, _MOST_SUPPORT_LIMIT)),
         guessed=float(np.clip(1.2 * np.quantile(guessed, 0.97), 0.1, 0.25)),
         error=float(max(1.3 * np.quantile(error, 0.97), 1.7 * np.median(error))),
     )
     band_scale = np.quantile(np.concatenate([one.band_ratios for one in observations]), 0.9)
     return Calibration(replace(Weights(), **chosen), limits, float(np.clip(band_scale, 0.05, 20)))
+
+
+def with_support_limit(prior: Prior, limit: float) -> Prior:
+    if prior.boundary is None:
+        return prior
+    calibration = prior.boundary.calibration
+    calibration = replace(calibration, limits=replace(calibration.limits, support=limit))
+    return replace(prior, boundary=replace(prior.boundary, calibration=calibration))
+
+
+def with_own_support(prior: Prior, specimens: Sequence[Specimen]) -> Prior:
+    """The prior with its limit of support raised as far as leaves some of its own cases ample.
+
+    Support grows with training, so folds that had less effort set the limit too low.
+    """
+    if prior.boundary is None:
+        return prior
+    imaged = [one for one in specimens if one.image]
+    found = (observe(prior, Trial.of(one, prior), False) for one in imaged[:: len(imaged) // _N_OWN_CASES + 1])
+    least = min((one.support for one in found if one), default=0.0)
+    limit = max(prior.boundary.calibration.limits.support, min(least - AMPLE_SUPPORT, _MOST_SUPPORT_LIMIT))
+    return with_support_limit(prior, limit)
 
 
 def _losses(fit: Fit, trial: Trial) -> Array:

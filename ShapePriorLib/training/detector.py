@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from ..detection.candidates import Finder, View
@@ -90,6 +89,9 @@ def _fit(
     patches: Array, labels: Array, n_classes: int, n_rounds: int, rng: np.random.Generator, progress: Progress
 ) -> list[Array]:
     """Each layer's weights and biases in turn, averaged over the last rounds in place of a falling learning rate."""
+    # Only the process that learns the detector needs scikit-learn's memory.
+    from sklearn.neural_network import MLPClassifier
+
     seed = int(rng.integers(2**31))
     learner = MLPClassifier(_HIDDEN, batch_size=_BATCH, learning_rate_init=2e-3, shuffle=False, random_state=seed)
     means: list[Array] = []

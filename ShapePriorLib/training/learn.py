@@ -1,16 +1,19 @@
 """From corresponded cases to a prior."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
+from joblib import delayed, effective_n_jobs
 
 from ..errors import require
 from ..prior import Growth, ModelCard, Prior, Protocol
 from ..progress import Progress, part_of, silent
 from .atlas import learn_atlas
-from .boundary import learn_boundary
+from .background import in_background
+from .boundary import learn_boundary, window_of
 from .correspondence.corresponded import Corresponded
-from .detector import with_detector
+from .detector import learn_detector
 
 # A fold of fewer cases than this would say little about the whole cohort's prior.
 FEWEST_CASES = 5
@@ -19,13 +22,17 @@ FEWEST_IMAGES = 3
 
 @dataclass(frozen=True)
 class Settings:
-    """`effort` scales the time spent on the images. None leaves a choice to the cohort."""
+    """`effort` scales the time spent on the images. None leaves a choice to the cohort.
+
+    A `rough` boundary network learns mostly on coarse meshes, in half the time and for about 0.002 less Dice.
+    """
 
     seed: int = 0
     effort: float = 1.0
     n_points: int | None = None
     intensities: str | None = None
     detector: bool = True
+    rough: bool = False
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, f"The seed must not be negative, but is {self.seed}.")
@@ -53,16 +60,16 @@ def learn_prior(
     if n_images < FEWEST_IMAGES:
         return Prior(protocol, ModelCard(len(cases), len(subjects), 0), atlas, growth=growth)
     n_updates = max(round(settings.effort * (100 + 90 * np.sqrt(min(n_images, 400)))), 10)
-    boundary = learn_boundary(
-        cases,
-        atlas,
-        n_updates,
-        rng,
-        intensities=settings.intensities,
-        paired=protocol.paired,
-        progress=part_of(progress, 0.03, 0.92),
-    )
-    prior = Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary, growth=growth)
-    if not settings.detector:
-        return prior
-    return with_detector(prior, cases, settings.effort, rng, part_of(progress, 0.92, 1.0))
+    window = window_of([case.specimen.image for case in cases if case.specimen.image], settings.intensities)
+    # A worker learns the detector meanwhile, and cannot report on it. With one job it is learned here, afterwards.
+    alone = effective_n_jobs(None) == 1
+    share = 0.8 if alone and settings.detector else 1.0
+    finding = part_of(progress, share, 1) if alone else silent
+    calls = [delayed(learn_detector)(cases, atlas, window, settings.effort, rng.spawn(1)[0], finding)]
+    with in_background(calls) if settings.detector else nullcontext([None]) as detectors:
+        learning = part_of(progress, 0.03, share)
+        boundary = learn_boundary(
+            cases, atlas, n_updates, rng, window=window, paired=protocol.paired, rough=settings.rough, progress=learning
+        )
+        (detector,) = detectors
+    return Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary, detector, growth=growth)

@@ -15,6 +15,7 @@ from ..io.paths import PathLike, quoted, require_suffix
 from ..io.prior_file import SUFFIX, save_prior
 from ..prior import Prior, Protocol
 from ..progress import Progress, part_of, silent
+from .calibration import with_own_support, with_support_limit
 from .cohort.folds import cohort_folds
 from .correspondence.carrying import MeanLandmarks
 from .learn import Settings, learn_prior
@@ -67,7 +68,8 @@ def train(
     reviewed(prepared.review)
     if fold_effort:
         # The card's figures start from clicks, so the folds need no detector.
-        with training_folds(prepared, replace(settings, effort=fold_effort, detector=False), workspace) as wait:
+        lighter = replace(settings, effort=fold_effort, detector=False, rough=settings.rough or validation == "quick")
+        with training_folds(prepared, lighter, workspace) as wait:
             prior = learn_prior(prepared.cases, prepared.protocol, settings, learning)
             trained = wait(waiting)
         prior = assessed(prior, prepared, trained, validation == "quick", scoring)
@@ -89,7 +91,12 @@ def assessed(prior: Prior, prepared: Prepared, folds: list[Fold] | str, quick: b
     if count := len(prepared.review.cases) - len(prepared.cases):
         notes.append(f"Cases that were excluded or left out ({count}) are not counted.")
     tuned, folds = calibrated(prior, folds, part_of(progress, 0, 0.6))
-    return with_card(tuned or prior, folds, " ".join(notes), part_of(progress, 0.6, 1))
+    prior = tuned or prior
+    if quick:
+        prior = with_own_support(prior, [case.specimen for case in prepared.cases])
+        # Else the folds' weak support would send each fit through trials that the prior itself is spared.
+        folds = [replace(fold, prior=with_support_limit(fold.prior, 0.0)) for fold in folds]
+    return with_card(prior, folds, " ".join(notes), part_of(progress, 0.6, 1))
 
 
 def check_cases(
@@ -149,9 +156,9 @@ def _stages(cases: list[Case], effort: float, fold_effort: float, scored: bool, 
     def learning(share: float, effort: float) -> float:
         return 5 + effort * (220 + 80 * np.sqrt(min(share * n_images, 400))) * bool(n_images)
 
-    folds = 3 * (matching(2 / 3) + learning(2 / 3, fold_effort)) * bool(fold_effort)
+    folds = 3 * (matching(2 / 3) + learning(2 / 3, fold_effort) * (0.55 if fold_effort < effort else 1))
     # Given a second core, the folds are trained while the prior is.
-    waiting = max(folds - 0.6 * learning(1, effort) * (effective_n_jobs(None) > 1), 0)
+    waiting = max(folds * bool(fold_effort) - 0.6 * learning(1, effort) * (effective_n_jobs(None) > 1), 0)
     preparing = 40 + matching(1) + 0.4 * count  # Starting the workers takes as long as matching 20 cases.
     ends = np.cumsum([0, preparing, learning(1, effort), waiting, (n_images or count / 4) * scored])
     return [part_of(progress, start, stop) for start, stop in pairwise(ends / ends[-1])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -40,10 +41,11 @@ class Score:
 def batches(folds: Sequence[Fold], imaged_only: bool) -> list[Fold]:
     """The folds cut into jobs of a few cases."""
     return [
-        replace(fold, held_out=cases[start : start + _BATCH])
+        replace(fold, held_out=cases[len(cases) * index // count : len(cases) * (index + 1) // count])
         for fold in folds
         for cases in [[one for one in fold.held_out if one.image or not imaged_only]]
-        for start in range(0, len(cases), _BATCH)
+        for count in [ceil(len(cases) / _BATCH)]
+        for index in range(count)
     ]
 
 

@@ -1,13 +1,12 @@
 """Cross-validation by subject. Everything is refitted in each fold, the template included."""
 
 import json
-import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from joblib import Parallel, delayed
+from joblib import delayed
 
 from ..errors import ShapePriorError, require
 from ..io.atomic import write_text
@@ -16,6 +15,7 @@ from ..io.paths import PathLike, quoted
 from ..io.prior_file import SUFFIX, load_prior, save_prior
 from ..prior import Prior, Protocol
 from ..progress import Progress, counted, silent
+from .background import in_background
 from .cohort.failures import FAILURES, described
 from .cohort.folds import cohort_folds
 from .cohort.specimens import Specimen, open_cohort
@@ -62,7 +62,7 @@ def training_folds(
         yield lambda progress: "a fold would have had too few cases or images."
         return
     opened = {one.case.name: one for one in prepared.opened.specimens}
-    jobs = Parallel(return_as="generator", pre_dispatch="all", batch_size=1)(
+    calls = (
         delayed(_fold_prior)(
             f"fold{number}",
             [opened[one.case.name] for one in taught],
@@ -81,12 +81,8 @@ def training_folds(
             return f"a fold could not be trained. {failures[0]}"
         return [Fold(number, prior, parts[number][1]) for number, prior in zip(parts, priors, strict=True)]
 
-    try:
+    with in_background(calls) as jobs:
         yield wait
-    finally:
-        # joblib warns of the jobs that an interruption leaves undone.
-        with warnings.catch_warnings(action="ignore"):
-            jobs.close()
 
 
 def train_folds(

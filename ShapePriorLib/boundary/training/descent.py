@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
-from ...geometry.arrays import Array
 from ...progress import Progress, counted
 from ..network import Network
 from .optimiser import Optimiser, arrays_of
-from .rollouts import Episode, roll_out
+from .rollouts import Episode, Step, roll_out
 
 
 @dataclass(frozen=True)
@@ -25,36 +25,35 @@ class Schedule:
 
 def descend(
     network: Network,
-    next_episode: Callable[[np.random.Generator], Callable[[], Episode]],
+    next_episode: Callable[[int, np.random.Generator], Callable[[], Episode]],
     schedule: Schedule,
     rng: np.random.Generator,
     progress: Progress,
 ) -> None:
     """Train the network in place, on steps drawn from many open roll-outs. joblib sets the number of threads.
 
-    `next_episode` chooses an episode, and returns the function that simulates it in one of those threads.
+    `next_episode` is told the number of updates so far. It chooses an episode, and returns the function that simulates
+    it in one of those threads.
     """
 
-    def begin() -> Iterator[list[Array]]:
+    def begin(update: int) -> Iterator[Step]:
         own = rng.spawn(1)[0]
-        return _steps(next_episode(own), network, own)
+        return _steps(next_episode(update, own), network, own)
 
-    optimiser, rollouts = Optimiser(network, schedule.decay), [begin() for _ in range(5 * schedule.batch)]
+    optimiser, rollouts = Optimiser(network, schedule.decay), [begin(0) for _ in range(5 * schedule.batch)]
     with threadpool_limits(1), ThreadPoolExecutor(min(effective_n_jobs(None), schedule.batch)) as pool:
         for update in counted(range(schedule.n_updates), schedule.n_updates, "Learning the boundary", progress):
             chosen = rng.choice(len(rollouts), schedule.batch, replace=False).tolist()
-            found = dict(zip(chosen, pool.map(lambda index: next(rollouts[index], None), chosen), strict=True))
-            for index in (ended := [index for index in chosen if found[index] is None]):
-                rollouts[index] = begin()
-            found |= zip(ended, pool.map(lambda index: next(rollouts[index]), ended), strict=True)
-            gradients = [sum(parts[1:], parts[0]) for parts in zip(*filter(None, found.values()), strict=True)]
-            optimiser.step(
-                gradients, schedule.rate * min((update + 1) / 20, 1, 1.3 * (1 - update / schedule.n_updates))
-            )
+            found, ended = zip(*pool.map(lambda index: next(rollouts[index]), chosen), strict=True)
+            for index in compress(chosen, ended):
+                rollouts[index] = begin(update + 1)
+            gradients = [sum(parts[1:], parts[0]) for parts in zip(*found, strict=True)]
+            rate = schedule.rate * min((update + 1) / 20, 1, 1.3 * (1 - update / schedule.n_updates))
+            optimiser.step(gradients, rate, pool.map)
     for weights in arrays_of(network):
         # Half precision costs no accuracy, and halves the file.
         weights[...] = weights.astype(np.float16)
 
 
-def _steps(simulate: Callable[[], Episode], network: Network, rng: np.random.Generator) -> Iterator[list[Array]]:
+def _steps(simulate: Callable[[], Episode], network: Network, rng: np.random.Generator) -> Iterator[Step]:
     yield from roll_out(simulate(), network, rng)

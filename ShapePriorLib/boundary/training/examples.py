@@ -18,11 +18,15 @@ from ..features import Layout
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """The shapes that a fit starts from: an atlas, its layout, and a `model` that has not seen the example."""
+    """The shapes that a fit starts from: an atlas, its layout, and a `model` that has not seen the example.
+
+    The layout and the model may have only some of the atlas's `vertices`.
+    """
 
     atlas: Atlas
     layout: Layout
     model: GaussianModel
+    vertices: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,8 @@
 """Gradients of the mesh network, and the optimiser that follows them."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import fields
+from functools import partial
 
 import numpy as np
 
@@ -60,19 +62,20 @@ class Optimiser:
         self._momenta = [np.zeros_like(weights) for weights in self._weights]
         self._squares = [np.zeros_like(weights) for weights in self._weights]
 
-    def step(self, gradients: list[Array], rate: float) -> None:
-        """Update the network in place."""
+    def step(self, gradients: list[Array], rate: float, mapping: Callable[..., Iterator[None]] = map) -> None:
+        """Update the network in place. `mapping` may share its arrays out among threads."""
         self._steps += 1
-        for index, (weights, gradient, momentum, square) in enumerate(
-            zip(self._weights, gradients, self._momenta, self._squares, strict=True)
-        ):
-            momentum += 0.1 * (gradient - momentum)
-            if index < 3:
-                weights *= 1 - rate * self._decay
-                weights -= rate * (1.5 if index == 0 else 1.0) * _orthogonalised(momentum + 0.1 * gradient)
-            else:
-                square += max(0.01, 1 / self._steps) * (gradient * gradient - square)
-                weights -= 0.1 * rate * momentum / (np.sqrt(square) + 1e-12)
+        list(mapping(partial(self._update, rate), range(len(gradients)), gradients))
+
+    def _update(self, rate: float, index: int, gradient: Array) -> None:
+        weights, momentum, square = self._weights[index], self._momenta[index], self._squares[index]
+        momentum += 0.1 * (gradient - momentum)
+        if index < 3:
+            weights *= 1 - rate * self._decay
+            weights -= rate * (1.5 if index == 0 else 1.0) * _orthogonalised(momentum + 0.1 * gradient)
+        else:
+            square += max(0.01, 1 / self._steps) * (gradient * gradient - square)
+            weights -= 0.1 * rate * momentum / (np.sqrt(square) + 1e-12)
 
 
 def _orthogonalised(matrices: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -25,6 +26,9 @@ from .targets import loss_gradient, simulate_corrections, true_moves
 from .warp import Warp, WarpedGrid
 
 _N_STEPS, _N_CORRECTED_STEPS = 4, 2
+
+Step: TypeAlias = tuple[list[Array], bool]
+"""The loss's gradients, and whether the roll-out ends with them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +56,7 @@ def random_stretch(dimension: int, rng: np.random.Generator) -> Array:
     return np.eye(dimension) * np.exp(0.06 * rng.standard_normal()) + 0.05 * rng.standard_normal((dimension,) * 2)
 
 
-def roll_out(episode: Episode, network: Network, rng: np.random.Generator) -> Iterator[list[Array]]:
+def roll_out(episode: Episode, network: Network, rng: np.random.Generator) -> Iterator[Step]:
     """Refine from simulated clicks and maybe correct, yielding the loss's gradients at each step.
 
     Now and then the clicks are not on the organ, which teaches only support.
@@ -70,6 +74,7 @@ def roll_out(episode: Episode, network: Network, rng: np.random.Generator) -> It
     to_scan = np.eye(dimension + 1)
     to_scan[:-1] = np.column_stack([np.linalg.inv(episode.stretch), centre])
 
+    vertices = np.arange(len(truth.points)) if family.vertices is None else family.vertices
     mesh, hints = _start(truth, landmarks, family, episode.redraw is None, rng)
     astray = simulation.empty or simulation.foreign or hidden.mean() > 0.8
     if not astray and rng.random() < (0.05 if extractor.unit_mm is None else 0.13):
@@ -80,14 +85,15 @@ def roll_out(episode: Episode, network: Network, rng: np.random.Generator) -> It
     ]
     hints = hints if extractor.takes_bounds else replace(hints, bounds=None)
     evidence, contexts = LearnedEvidence(network, extractor, grids), extractor.layout.contexts
-    term = ShapeTerm(family.model.regularise, family.atlas.residual_mm, family.atlas.size_mm)
+    term = ShapeTerm(family.model.regularise, family.atlas.residual_mm[vertices], family.atlas.size_mm)
     state = Deformed(mesh, mesh.points, np.zeros(len(mesh.points)))
     n_steps = _N_STEPS + _N_CORRECTED_STEPS * (rng.random() < 0.4)
     if astray:
-        n_steps = int(rng.integers(1, 3) if simulation.foreign or simulation.empty else rng.integers(2, _N_STEPS + 2))
+        # A foreign scan is handed over within two steps, while a fit to an empty one goes on to whatever it likes best.
+        n_steps = int(rng.integers(*(1, 3) if simulation.foreign else (1, 4) if simulation.empty else (2, 6)))
     for step in range(n_steps):
         if step == _N_STEPS and not astray:
-            heights = true_moves(mesh, mesh.normals[:, None], truth)[0][:, 0]
+            heights = true_moves(mesh, mesh.normals[:, None], truth, vertices)[0][:, 0]
             corrections = simulate_corrections(mesh, heights, 0.2 * extractor.spacings_mm[0], rng)
             hints = replace(hints, corrections=corrections, uncorrected=mesh.points)
         features, axes = extractor(grids, mesh, hints)
@@ -97,10 +103,14 @@ def roll_out(episode: Episode, network: Network, rng: np.random.Generator) -> It
         tape: list[Array] = []
         outputs = network(features, contexts, tape)
         votes = evidence.votes(mesh, outputs, axes)
-        moves, nearest = true_moves(mesh, axes, truth)
+        moves, nearest = true_moves(mesh, axes, truth, vertices)
         wanted = None if astray else moves / extractor.spacings_mm[1]
         gradient = loss_gradient(outputs, wanted, hidden[nearest], simulation.foreign, votes.seen)
-        yield back_propagate(network, features, contexts, tape, gradient)
+        gradients = back_propagate(network, features, contexts, tape, gradient)
+        # Many roll-outs wait here at once, and the activations are by far the most that one holds.
+        del features, tape
+        yield gradients, step + 1 == n_steps
+        del gradients
         if step + 1 == n_steps:
             return
         state = deform(replace(state, surface=mesh), from_votes(mesh, votes, Weights()), term, Weights())
@@ -118,11 +128,11 @@ def _start(
     """Mostly from careful clicks; at times from sloppy ones, a stray one, only some, or one inside the organ."""
     model, click_model, count, style = family.model, family.atlas.click_model, len(landmarks), rng.random()
     size_mm, dimension = radius(truth.points), truth.dimension
-    scale = size_mm / family.atlas.size_mm
+    scale, template = size_mm / family.atlas.size_mm, family.layout.mean_mesh
     if has_anatomy and style > 0.9:
-        shape = model.shape(0.5 * rng.standard_normal(len(model.modes)))[: len(truth.points)]
+        shape = model.shape(0.5 * rng.standard_normal(len(model.modes)))[: len(template.points)]
         shape = shape @ random_rotation(dimension, 0.1, rng) * scale * np.exp(rng.normal(0, 0.12))
-        return truth.moved_to(shape + truth.points.mean(axis=0) + rng.normal(0, 0.13 * size_mm, dimension)), Hints()
+        return template.moved_to(shape + truth.points.mean(axis=0) + rng.normal(0, 0.13 * size_mm, dimension)), Hints()
     points = click_model.simulate(landmarks, truth, rng, scale * rng.uniform(0.5, 1.2))
     if style < 0.12:
         points = click_model.jitter(landmarks, rng, scale * rng.uniform(0.7, 2))
@@ -133,7 +143,7 @@ def _start(
     posterior = condition(model, clicks, click_model)
     spread = rng.uniform(0, 0.55 if has_anatomy else 0.2)
     coefficients = posterior.coefficients + spread * rng.standard_normal(len(posterior.coefficients))
-    mesh = truth.moved_to(posterior.pose(model.shape(coefficients))[: len(truth.points)])
+    mesh = template.moved_to(posterior.pose(model.shape(coefficients))[: len(template.points)])
     return mesh, Hints(click_model.marks(clicks), family.atlas.bounds(clicks))
 
 

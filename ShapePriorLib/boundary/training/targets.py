@@ -8,22 +8,24 @@ from ...geometry.mesh import Mesh
 from ..model import ERROR, FOREIGN, HIDDEN, SUPPORT
 
 
-def true_moves(mesh: Mesh, axes: Array, truth: Mesh) -> tuple[Array, Array]:
+def true_moves(mesh: Mesh, axes: Array, truth: Mesh, counterparts: Array) -> tuple[Array, Array]:
     """In each vertex's axes: the height of the true surface, then the sideways way to the vertex's counterpart. And
     the true vertex that the height was taken at.
 
     The true surface is searched by walking from the counterpart, so a thin part's far wall is not mistaken for it.
     """
-    rings, nearest = truth.topology.rings, np.arange(len(mesh.points))
+    rings, nearest = truth.topology.rings, counterparts.copy()
     points, true_points = mesh.points.astype(np.float32), truth.points.astype(np.float32)
-    walking = nearest.copy()
+    walking = np.arange(len(points))
     for _ in range(8 if mesh.dimension == 3 else 20):
         candidates = rings.take(nearest[walking], axis=0)
         gaps = true_points.take(candidates, axis=0) - points[walking, None]
         best = candidates[np.arange(len(walking)), dot(gaps, gaps).argmin(axis=1)]
         moved = best != nearest[walking]
         nearest[walking], walking = best, walking[moved]
-    moves = np.einsum("nad,nd->na", axes, truth.points - mesh.points)
+        if not len(walking):
+            break
+    moves = np.einsum("nad,nd->na", axes, truth.points[counterparts] - mesh.points)
     # The mean of the two normals makes the height exact on a sphere, where either alone would be biased.
     between = unit(axes[:, 0] + truth.normals[nearest])
     heights = dot(truth.points[nearest] - mesh.points, between) / np.maximum(dot(between, axes[:, 0]), 0.7)

@@ -29,7 +29,7 @@ class Warp:
         )
 
     def __call__(self, points: Array) -> Array:
-        return points + np.sin(points @ self.waves.T + self.phases) @ self.amplitudes
+        return points + np.sin(self._angles(points)) @ self.amplitudes
 
     def undone(self, points: Array) -> Array:
         found = points
@@ -39,8 +39,12 @@ class Warp:
 
     def turned(self, points: Array, axes: Array) -> Array:
         """`(n, a, d)` small steps from `(n, d)` points, as the warp maps them."""
-        slopes = np.cos(points @ self.waves.T + self.phases)[:, None]
+        slopes = np.cos(self._angles(points))[:, None]
         return axes + ((axes @ self.waves.T) * slopes) @ self.amplitudes
+
+    def _angles(self, points: Array) -> Array:
+        """In single precision, whose sines are many times as fast."""
+        return (points @ self.waves.T + self.phases).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,7 @@ def tuned(
     before = arrays_of(boundary.network)
     network = Network(*(weights.copy() for weights in before))
     n_updates = max(round(effort * min(_VERTEX_UPDATES / atlas.n_vertices, _MOST_UPDATES)), 2)
-    descend(network, lambda rng: partial(episode, rng), Schedule(n_updates, _BATCH, _RATE, 0.0), rng, progress)
+    descend(network, lambda _, rng: partial(episode, rng), Schedule(n_updates, _BATCH, _RATE, 0.0), rng, progress)
     share = max(2 / (n_learned + 3), _LEAST_SHARE)
     merged = (old + share * (new - old) for old, new in zip(before, arrays_of(network), strict=True))
     return replace(boundary, network=Network(*(one.astype(np.float16).astype(np.float32) for one in merged)))

@@ -10,6 +10,7 @@ from ShapePriorLib.evaluation.studies.storage import storage_study
 from ShapePriorLib.evaluation.studies.verdicts import verdict_study
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
+from ShapePriorLib.training.calibration import with_own_support, with_support_limit
 from ShapePriorLib.training.cohort.specimens import open_cohort
 from ShapePriorLib.training.trials import Trial
 
@@ -76,7 +77,12 @@ def test_sound_fits_are_trusted_and_spoiled_ones_flagged(verdicts):
     assert min(share for name, share in verdicts.items() if "edges only" not in name) > 0.8, verdicts
 
 
-@pytest.mark.xfail(reason="A network from thirty scans finds weak support in a quarter to a half of such images.")
 def test_an_image_of_edges_alone_is_flagged(verdicts):
     (share,) = (share for name, share in verdicts.items() if "edges only" in name)
     assert share > 0.8
+
+
+def test_a_limit_of_support_that_weak_folds_set_too_low_is_raised_and_a_high_one_kept(trained):
+    prior, specimens = trained[0].prior, [trial.specimen for trial in trained[1][:2]]
+    low, high = (with_own_support(with_support_limit(prior, limit), specimens) for limit in (0.0, 2.0))
+    assert 0.5 < low.boundary.calibration.limits.support <= 1.5 and high.boundary.calibration.limits.support == 2
