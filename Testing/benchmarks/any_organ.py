@@ -1,13 +1,15 @@
-"""The prior `any` on T2 MRI, beside Grow from seeds and Segment Anything, by Dice and by CPU time."""
+"""The prior `any` on T2 MRI, beside Grow from seeds, by Dice and by CPU time."""
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 from grow_cut import grown, scribbles
 from scipy import ndimage
 from scipy.spatial import Delaunay
-from timing import beside, cpu_timed
+from timing import cpu_timed, ratio
 
 import ShapePriorLib as sp
 from ShapePriorLib.geometry.arrays import apply_affine
@@ -15,6 +17,7 @@ from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.io.segmentations import read_segmentation
 
 ORGANS = ("kidney", "spleen", "liver")
+HEADER = "Peer", *map(str.capitalize, ORGANS)
 
 
 @dataclass(frozen=True)
@@ -72,47 +75,26 @@ def score(task, prior, masks):
     }
 
 
-def rows(peer, scores):
-    """For each organ, the peer at the setting that turned out best for it."""
-    for organ, cases in scores.items():
+def row(peer, scores):
+    """For each organ, our Dice, the peer's at the setting that turned out best for it, and its time over ours."""
+    cells = []
+    for cases in map(scores.get, ORGANS):
         setting = max(cases[0], key=lambda name: sum(case[name][3] for case in cases))
-        table = np.array([case[setting] for case in cases])
-        ours, theirs, our_dice, their_dice = table.mean(axis=0)
-        ahead = f"ahead in {np.sum(table[:, 2] > table[:, 3])} of {len(table)}"
-        notes = f" (Dice {our_dice:.3f}, {ahead})", f" (Dice {their_dice:.3f})"
-        yield beside(f"`any`, {organ}", ours, f"{peer}, {setting}", theirs, None, *notes)
+        ours, theirs, our_dice, their_dice = np.mean([case[setting] for case in cases], axis=0)
+        cells.append(f"{our_dice:.3f}/{their_dice:.3f} ({ratio(theirs / ours)})")
+    return peer, *cells
 
 
-def beside_grow_cut(data, prior):
-    scores = {"seeds from the clicks": defaultdict(list), "scribbles from the reference": defaultdict(list)}
-    for tasks in tasks_by_scan(data):
-        for task in tasks:
-            masks = {
-                name: cpu_timed(lambda t=task, s=seeds: grown(t.volume, s))
-                for name, seeds in zip(scores, (seeds_from_clicks(task), scribbles(task.truth)), strict=True)
-            }
-            found = score(task, prior, masks)
-            for name, organs in scores.items():
-                organs[task.organ].append({key: value for key, value in found.items() if key.startswith(name)})
-    for organs in scores.values():
-        yield from rows("Grow from seeds", organs)
-
-
-def beside_sam(data, prior, subjects):
-    import segment_anything as sam
-
-    model, scores = sam.load(), defaultdict(list)
-    for tasks in tasks_by_scan(data, subjects):
-        slices = sam.Slices(model, tasks[0].volume)
-        for task in tasks:
-            masks = {name: slices.segment(task.clicks, **setting) for name, setting in sam.SETTINGS.items()}
-            scores[task.organ].append(score(task, prior, masks))
-    yield from rows("Segment Anything", scores)
+def warm_prior(data):
+    prior, first = sp.load_prior("any"), next(tasks_by_scan(data))[0]
+    sp.segment(first.volume, first.clicks, prior).mask()
+    return prior
 
 
 def run(options, folder):
-    prior, first = sp.load_prior("any"), next(tasks_by_scan(options.data))[0]
-    sp.segment(first.volume, first.clicks, prior).mask()  # Builds the prior's tables.
-    yield from beside_grow_cut(options.data, prior)
-    if options.sam:
-        yield from beside_sam(options.data, prior, options.sam)
+    prior = warm_prior(options.data)
+    for source, seeding in ("the clicks", seeds_from_clicks), ("three slices", lambda task: scribbles(task.truth)):
+        scores = defaultdict(list)
+        for task in chain.from_iterable(tasks_by_scan(options.data)):
+            scores[task.organ].append(score(task, prior, {"": cpu_timed(partial(grown, task.volume, seeding(task)))}))
+        yield row(f"Grow from seeds, seeded from {source}", scores)

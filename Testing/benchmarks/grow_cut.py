@@ -1,18 +1,20 @@
-"""Held-out livers from six clicks, beside Slicer's Grow from seeds from scribbles on three planes."""
+"""Held-out livers from six clicks, beside Slicer's Grow from seeds from scribbles."""
 
 from dataclasses import replace
 
 import numpy as np
 import slicer
 import vtk
+from processes import command
 from scipy import ndimage
-from timing import beside, command, timed
+from timing import BESIDE, beside, timed
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 import ShapePriorLib as sp
-from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.io.segmentations import read_segmentation
+
+HEADER = BESIDE
 
 
 def on_grid(mask, volume):
@@ -23,10 +25,10 @@ def on_grid(mask, volume):
     return replace(volume, array=values > 0.5)
 
 
-def scribbles(truth):
-    """On the three planes through the centre: all that is over 5 mm inside, and a band from 5 to 20 mm outside."""
+def scribbles(truth, axes=(0, 1, 2)):
+    """On planes through the centre: all that is over 5 mm inside, and a band from 5 to 20 mm outside."""
     seeds, spacing = np.zeros(truth.array.shape, np.int16), truth.spacing_mm
-    for axis, middle in enumerate(ndimage.center_of_mass(truth.array)):
+    for axis, middle in zip(axes, np.take(ndimage.center_of_mass(truth.array), axes), strict=True):
         inside, plane = (np.moveaxis(array, axis, 0)[round(middle)] for array in (truth.array, seeds))
         depth, height = (ndimage.distance_transform_edt(part, np.delete(spacing, axis)) for part in (inside, ~inside))
         plane[depth > 5], plane[(height > 5) & (height < 20)] = 1, 2
@@ -41,9 +43,13 @@ def image_of(array, spacing):
     return image
 
 
-def grown(volume, seeds):
-    """As the effect does it: within the seeds' box, enlarged by a fifth."""
-    box = ndimage.find_objects((seeds > 0).astype(np.uint8))[0]
+def box_of(mask):
+    return ndimage.find_objects(mask.astype(np.uint8))[0]
+
+
+def grown(volume, seeds, box=None):
+    """As the effect does it: within a box, by default the seeds', that is enlarged by a fifth."""
+    box = box or box_of(seeds > 0)
     box = tuple(slice(max(one.start - (pad := (one.stop - one.start) // 5), 0), one.stop + pad) for one in box)
     grow, found = slicer.vtkImageGrowCutSegment(), np.zeros(seeds.shape, bool)
     grow.SetIntensityVolume(image_of(volume.array[box], volume.spacing_mm))
@@ -56,20 +62,23 @@ def grown(volume, seeds):
 def compare(case, prior):
     volume, clicks = sp.read_volume(case.image), sp.read_landmarks(case.clicks)
     truth = on_grid(read_segmentation(case.segmentation, case.label), volume)
-    seeds = scribbles(truth)
-    sp.segment(volume, clicks, prior)
-    ours, fit = timed(lambda: sp.segment(volume, clicks, prior))
-    theirs, found = timed(lambda: grown(volume, seeds))
-    their_dice = 2 * np.sum(found & truth.array) / (found.sum() + truth.array.sum())
-    return ours, theirs, overlap(fit.mesh, truth).dice, their_dice
+    # Seeds on one slice do not say how far the organ reaches, so the peer is told.
+    seeds = scribbles(truth, [np.abs(volume.ijk_to_ras[2, :3] / volume.spacing_mm).argmax()])
+    box = box_of(truth.array | (seeds > 0))
+    ours, mask = timed(lambda: sp.segment(volume, clicks, prior).mask())
+    theirs, found = timed(lambda: grown(volume, seeds, box))
+    dice = [2 * np.sum(one & truth.array) / (one.sum() + truth.array.sum()) for one in (mask.array != 0, found)]
+    return ours, theirs, *dice
 
 
 def run(options, folder):
-    table, folds = options.data / "liver" / "cohort.csv", options.liver_folds or folder
+    folds = options.liver_folds or folder
     if options.liver_folds is None:
-        command("evaluate", table, "--save-folds", folds)
-    priors = [sp.load_prior(folds / f"fold{number}.shapeprior") for number in range(3)]
-    results = [compare(case, priors[case.fold]) for case in read_cohort(table) if case.image]
-    ours, theirs, *dice = np.mean(results, axis=0)
-    notes = [f" (Dice {value:.3f})" for value in dice]
-    yield beside(f"Liver, six clicks to refined mesh, {len(results)} CTs", ours, "Grow from seeds", theirs, 10, *notes)
+        command("evaluate", options.data / "liver" / "cohort.csv", "--save-folds", folds)
+    priors = {int(path.stem.removeprefix("fold")): sp.load_prior(path) for path in folds.glob("fold*.shapeprior")}
+    cases = [case for case in read_cohort(options.data / "liver_ct" / "cohort.csv") if case.fold in priors]
+    cases = list({case.subject: case for case in cases}.values())
+    for prior in priors.values():
+        sp.segment(sp.read_volume(cases[0].image), sp.read_landmarks(cases[0].clicks), prior)  # Builds its tables.
+    ours, theirs, *dice = np.mean([compare(case, priors[case.fold]) for case in cases], axis=0)
+    yield beside(f"Six clicks to mask, {len(cases)} held-out livers", ours, "Grow from seeds", theirs, dice)

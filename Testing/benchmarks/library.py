@@ -1,13 +1,19 @@
 """What a user waits for, through the library, with the shipped priors."""
 
+import sys
+from functools import partial
+
 import numpy as np
-from scans import large_ct, radiograph, whole_brain
-from timing import median_time, timed, within
+from busy import slowdown
+from scans import deepest_point, edge_points, scan_for
+from timing import by_column, median_time, ratio, shown, timed
 
 import ShapePriorLib as sp
 
+HEADER = "Work", "Hippocampus", "Liver", "Lung"
 
-def drag(prior, volume, landmarks, method):
+
+def drag(prior, volume, landmarks, method=None):
     name, rng = next(iter(landmarks)), np.random.default_rng(0)
     moves = 0.1 * prior.atlas.size_mm * rng.standard_normal((100, 3))
     moved = (landmarks | {name: landmarks[name] + move} for move in moves)
@@ -16,33 +22,31 @@ def drag(prior, volume, landmarks, method):
     )
 
 
-def correction(fit):
-    times, surface = [], fit.surface
-    for vertex in range(20):
-        point = fit.start.frame.to_ras(surface.points[vertex] + surface.edge_mm * surface.normals[vertex])
-        seconds, fit = timed(lambda fit=fit, point=point: sp.correct(fit, point))
-        times.append(seconds)
-    return np.quantile(times, 0.95)
+def correction(fit, n_earlier):
+    """The median of five, each after as many others."""
+    *earlier, a, b, c, d, e = edge_points(fit, n_earlier + 5)
+    fit = sp.correct(fit, earlier) if earlier else fit
+    return np.median([timed(partial(sp.correct, fit, point))[0] for point in (a, b, c, d, e)])
 
 
-def time_organ(name, scan, volume, landmarks, refine_budget, large_budgets=(None, None)):
-    seconds, prior = timed(lambda: sp.load_prior(name))
-    yield within(f"{name}: loading the prior", seconds, 0.1)
-    for method in ("shapeforest", "ssc"):
-        yield within(
-            f"{name}: landmark moved, {method}, 95th percentile", drag(prior, volume, landmarks, method), 0.016
-        )
-        seconds, fit = median_time(lambda method=method: sp.segment(volume, landmarks, prior, method))
-        yield within(f"{name}: whole refinement in {scan}, {method}", seconds, refine_budget)
-    yield within(f"{name}: correction, 95th percentile", correction(fit), 0.05)
-    yield within(f"{name}: mask in {scan}", median_time(fit.mask, 3)[0], large_budgets[0])
+def times_of(name, data):
+    (volume, landmarks), prior = scan_for(name, data), sp.load_prior(name)
+    refinement, fit = median_time(partial(sp.segment, volume, landmarks, prior))
+    times = {
+        "Landmark moved": drag(prior, volume, landmarks),
+        "Refinement": refinement,
+        "First correction": correction(fit, 0),
+        "300th correction": correction(fit, 299),
+        "Mask": median_time(fit.mask)[0],
+        "Mask repair": timed(partial(sp.fit_mask, fit.mask(), prior, volume))[0],
+    }
     if prior.dimension == 3:
-        seconds = median_time(lambda: sp.detect_landmarks(volume, prior), 1)[0]
-        yield within(f"{name}: suggesting landmarks in {scan}", seconds, large_budgets[1])
+        find = partial(sp.detect_landmarks, volume, prior, fit.side)
+        times["Detection"] = median_time(find, 1)[0]
+        times["Detection from one click"] = timed(partial(find, deepest_point(fit)))[0]
+    cells = {work: shown(seconds) for work, seconds in times.items()}
+    return cells | {"Slowdown beside busy processes": ratio(slowdown(sys.executable, name, data))}
 
 
 def run(options, folder):
-    sp.load_prior("lung-left")  # Imports what loading needs.
-    yield from time_organ("hippocampus", "a whole brain", *whole_brain(), 0.2)
-    yield from time_organ("liver", "a 512 × 512 × 600 CT", *large_ct(options.data), 0.5, (1, 3))
-    yield from time_organ("lung-right", "a 4,000 × 4,000 synthetic film", *radiograph(), None)
+    yield from by_column([times_of(name, options.data) for name in ("hippocampus", "liver", "lung-right")])

@@ -1,15 +1,39 @@
 """Inputs of the size that users bring."""
 
+from functools import cache
+
 import numpy as np
 from scipy import ndimage
 
 import ShapePriorLib as sp
 from ShapePriorLib.demo import demo_landmarks, demo_volume
+from ShapePriorLib.geometry.nearest import signed_distances
 from ShapePriorLib.io.cohort import read_cohort
 
 
-def whole_brain():
-    return demo_volume(), demo_landmarks("left")
+@cache
+def scan_for(name, data):
+    """A scan and its landmarks for a shipped prior."""
+    if name == "hippocampus":
+        return demo_volume(), demo_landmarks("left")
+    return large_ct(data) if name == "liver" else radiograph()
+
+
+def edge_points(fit, count, seed=0):
+    """RAS points spread over a surface that lies up to one edge length from the fit's, as a user's clicks would."""
+    surface, rng = fit.surface, np.random.default_rng(seed)
+    heights = surface.topology.smooth(rng.standard_normal(len(surface.points)), 20)
+    points = surface.points + (surface.edge_mm * heights / np.abs(heights).max())[:, None] * surface.normals
+    corners = surface.cells[rng.choice(len(surface.cells), count, replace=count > len(surface.cells))]
+    weights = rng.dirichlet(np.ones(surface.dimension), count)
+    return fit.start.frame.to_ras(np.einsum("nc,ncd->nd", weights, points[corners]))
+
+
+def deepest_point(fit):
+    """Where a user would click inside the organ."""
+    mesh, rng = fit.surface, np.random.default_rng(0)
+    points = rng.choice(mesh.points, (2, 300)).mean(axis=0)
+    return fit.start.frame.to_ras(points[signed_distances(mesh, points)[0].argmin()])
 
 
 def large_ct(data, n_slices=600):

@@ -1,7 +1,9 @@
-"""Segment Anything on a scan's axial slices. It needs torch and transformers, which ShapePrior does not."""
+"""`any` beside Segment Anything on axial slices. It needs torch and transformers, which ShapePrior does not."""
 
+from collections import defaultdict
 from functools import partial
 
+import any_organ
 import numpy as np
 import torch
 from timing import cpu_timed
@@ -9,6 +11,7 @@ from transformers import SamModel
 
 from ShapePriorLib.geometry.arrays import apply_affine
 
+HEADER, SUBJECT = any_organ.HEADER, "abdomen_19"
 MODEL, SIDE = "facebook/sam-vit-base", 1024
 MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 SETTINGS = {"one mask": {}, "best of three masks": {"best_of_three": True}, "tapered box": {"tapered": True}}
@@ -67,3 +70,13 @@ class Slices:
             seconds, mask[..., number] = cpu_timed(partial(self.outline, embedding, box, best_of_three))
             total += embedding_s + seconds
         return total, mask
+
+
+def run(options, folder):
+    prior, scores = any_organ.warm_prior(options.data), defaultdict(list)
+    (tasks,) = any_organ.tasks_by_scan(options.data, [SUBJECT])
+    slices = Slices(load(), tasks[0].volume)
+    for task in tasks:
+        masks = {name: slices.segment(task.clicks, **setting) for name, setting in SETTINGS.items()}
+        scores[task.organ].append(any_organ.score(task, prior, masks))
+    yield any_organ.row("Segment Anything, one scan", scores)

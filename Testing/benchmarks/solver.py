@@ -32,7 +32,8 @@ def objective(D, y, x):
     return kept @ kept + LAMBDA1 * np.abs(x).sum() + LAMBDA2 * np.abs(residual - kept).sum()
 
 
-def compare(work, D, y, targets):
+def run(options, folder):
+    work, (D, y) = "`solve_ssc`, 1,000 vertices, 200 shapes", problem("hippocampus", 1000, 200)
     ours, (x, _) = median_time(lambda: sp.solve_ssc(D, y, LAMBDA1, LAMBDA2, tolerance=1e-4), 9)
     best = objective(D, y, sp.solve_ssc(D, y, LAMBDA1, LAMBDA2, tolerance=1e-10)[0])
     stacked = sparse.hstack([sparse.csc_matrix(D), LAMBDA1 / LAMBDA2 * sparse.eye(len(y))], format="csc")
@@ -41,31 +42,20 @@ def compare(work, D, y, targets):
     def excess(weights):
         return objective(D, y, weights[: D.shape[1]]) / best - 1
 
-    def note(weights):
-        return f" (objective +{max(excess(weights), 0):.0e})"
-
-    # On whole shapes it does not meet its own tolerance in ten times as many sweeps; the row shows how near it came.
+    assert excess(x) <= 1e-4
+    # On whole shapes it does not meet its own tolerance in ten times as many sweeps.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         theirs, model = timed(lambda: Lasso(alpha, fit_intercept=False, tol=1e-6, max_iter=20_000).fit(stacked, y))
-    yield beside(work, ours, "scikit-learn Lasso", theirs, targets[0], note(x), note(model.coef_))
+    yield beside(work, ours, "scikit-learn Lasso" + ", unconverged" * bool(excess(model.coef_) > 1e-4), theirs)
 
     def huber(tolerance):
         solver = AndersonCD(tol=tolerance, fit_intercept=False, max_iter=500)
         return skglm.GeneralizedLinearEstimator(Huber(LAMBDA2 / 2), L1(alpha), solver).fit(np.asfortranarray(D), y)
 
-    def lasso(tolerance):
-        return skglm.Lasso(alpha, tol=tolerance, fit_intercept=False, max_iter=500).fit(stacked, y)
-
-    for peer, solve in (("skglm Lasso", lasso), ("skglm Huber with L1", huber)):
-        solve(1e3)  # Compiles it.
-        # The peer gets the loosest tolerance that reaches the objective.
-        for tolerance in alpha * 10.0 ** -np.arange(0.5, 6, 0.5):
-            theirs, model = timed(lambda: solve(tolerance))  # noqa: B023
-            if excess(model.coef_) <= 1e-4:
-                break
-        yield beside(work, ours, peer, theirs, targets[1], note(x), note(model.coef_))
-
-
-def run(options, folder):
-    yield from compare("`solve_ssc`, 1,000 vertices, 200 hippocampi", *problem("hippocampus", 1000, 200), (200, 2))
-    yield from compare("`solve_ssc`, 100 vertices, 60 lungs", *problem("lung-right", 100, 60), (None, 2))
+    huber(1e3)  # Compiles it.
+    # The peer gets the loosest tolerance that reaches the objective.
+    for tolerance in alpha * 10.0 ** -np.arange(0.5, 6, 0.5):
+        theirs, model = timed(lambda: huber(tolerance))  # noqa: B023
+        if excess(model.coef_) <= 1e-4:
+            break
+    yield beside("The same", ours, "skglm", theirs)

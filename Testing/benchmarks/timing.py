@@ -1,12 +1,9 @@
-"""Clocks, and the rows of the benchmark's table."""
+"""Clocks, and times as the tables show them."""
 
 import statistics
-import subprocess
-import sys
 import time
-import tracemalloc
 
-import psutil
+BESIDE = "Work", "ShapePrior", "Peer", "Ratio"
 
 
 def timed(action):
@@ -22,57 +19,28 @@ def cpu_timed(action):
     return time.process_time() - start, result
 
 
-def median_time(action, repeats=5):
+def median_time(action, repeats=3):
     """After a first call, which is not timed."""
     result = action()
     return statistics.median(timed(action)[0] for _ in range(repeats)), result
 
 
-def peak_bytes(action):
-    """The most that Python and numpy allocate at once."""
-    tracemalloc.start()
-    action()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
-def command(*arguments):
-    """The time of one `shapeprior` command, and the peak memory of all its processes together."""
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "ShapePriorLib", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        if time.perf_counter() - start > 3:  # Watching would slow a short command down.
-            peak = max(peak, _resident(process))
-            time.sleep(0.2)
-        time.sleep(0.002)
-    if process.returncode:
-        raise RuntimeError(f"shapeprior {arguments[0]} failed")
-    return time.perf_counter() - start, peak
-
-
-def _resident(process):
-    try:
-        return sum(one.memory_info().rss for one in [process, *process.children(recursive=True)])
-    except psutil.NoSuchProcess:
-        return 0
-
-
 def shown(seconds):
-    return (
-        f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s" if seconds < 999 else f"{seconds:.0f} s"
-    )
+    if seconds < 0.0995:
+        return f"{1000 * seconds:.{0 if seconds >= 0.001 else 1}f} ms"
+    return f"{seconds:.{2 if seconds < 0.995 else 1 if seconds < 9.95 else 0}f} s"
 
 
-def row(*cells):
-    return "| " + " | ".join([*cells, *[""] * (5 - len(cells))]) + " |"
+def ratio(value):
+    return f"{value:,.{1 if value < 9.95 else 0}f}×"
 
 
-def beside(work, ours, peer, theirs, target=None, our_note="", their_note=""):
-    goal = "" if target is None else f"{target}×: {'met' if theirs / ours >= target else 'MISSED'}"
-    return row(work, shown(ours) + our_note, f"{peer}: {shown(theirs)}{their_note}", f"{theirs / ours:,.1f}×", goal)
+def beside(work, ours, peer, theirs, dice=None):
+    notes = [f" ({value:.3f})" for value in dice] if dice else ["", ""]
+    return work, shown(ours) + notes[0], f"{peer}: {shown(theirs)}{notes[1]}", ratio(theirs / ours)
 
 
-def within(work, ours, budget=None, note=""):
-    goal = "" if budget is None else f"{shown(budget)}: {'met' if ours <= budget else 'MISSED'}"
-    return row(work, shown(ours) + note, "", "", goal)
+def by_column(columns):
+    """Rows from a `{work: cell}` for each column."""
+    works = dict.fromkeys(work for column in columns for work in column)
+    return [(work, *(column.get(work, "") for column in columns)) for work in works]
