@@ -32,12 +32,11 @@ _MOST_ROWS = 5
 class AcceptedSection(Section):
     """`state` changes whenever a listed segment or the selection does."""
 
-    def __init__(self, session: Session, on_change: Callable[[], None], on_stale: Callable[[], None]) -> None:
+    def __init__(self, session: Session, on_change: Callable[[], None]) -> None:
         super().__init__(_("4. Accepted"), session, on_change)
         self.segments: list[Accepted] = []
         self.state: tuple[Any, ...] = ()
         self.observers = Observers()
-        self._on_stale = on_stale
         self._selected_id = ""
         self._sizes: dict[Accepted, tuple[Any, Size]] = {}
         self.list = two_column_list()
@@ -75,7 +74,7 @@ class AcceptedSection(Section):
         listed = {one: one for one in self.segments}
         self.segments = accepted_on(step.scan)
         for index, (one, _earlier) in enumerate(zip_longest(self.segments, listed)):
-            self.observers.watch(str(index), one.node if one else None, _EVENTS, self._on_stale)
+            self.observers.watch(str(index), one.node if one else None, _EVENTS, self._on_change)
         placement = step.scan.placement() if step.scan else ()
         versions = [(one.version(), placement) for one in self.segments]
         if (state := (versions, self._selected_id)) != self.state:

@@ -51,7 +51,8 @@ class Panel:
         self.inputs = InputsSection(session, self.refresh)
         self.landmarks = LandmarksSection(session, self.refresh, self._pointer)
         self.correcting = CorrectingSection(session, self.refresh, self._pointer)
-        self.accepted = AcceptedSection(session, self.refresh, self._timer.start)
+        # The actions of the accepted list and of the foot are slow enough to leave the refresh to the next turn.
+        self.accepted = AcceptedSection(session, self._timer.start)
         self.growing = GrowingSection(session, self.refresh, self.accepted, self.inputs.open_prior)
         self.more = MoreSection(session, self.refresh)
         self.accepting = AcceptingBar(session, self._timer.start, self.accepted)
@@ -153,7 +154,9 @@ class Panel:
             return
         self._rest_timer.start(_REST_MS)
         step = self.session.step
-        for section in self._sections:
+        # Once a drag has begun, only the landmarks' states can change.
+        in_mid_drag = self.session.dragging and self._last_step is not self.session.settled
+        for section in [self.landmarks] if in_mid_drag and step.fit and self._last_step.fit else self._sections:
             section.refresh()
         finish_layout(self.inputs.box)
         self._point_out_next(step)

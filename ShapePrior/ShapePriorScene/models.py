@@ -2,7 +2,7 @@
 
 import numpy as np
 import slicer
-from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkPolyData
 from vtkmodules.vtkFiltersCore import vtkAssignAttribute
 
@@ -51,7 +51,12 @@ def show_mesh(
         scalars = numpy_to_vtk(np.ascontiguousarray(values, np.float32), deep=True)
         scalars.SetName(title)
         polydata.GetPointData().SetScalars(scalars)
-    node.SetAndObservePolyData(polydata)
+    if values is None and _is_joined_alike(shown := node.GetPolyData(), polydata):
+        # New polydata would have every view build its pipeline again.
+        shown.GetPointData().ShallowCopy(polydata.GetPointData())
+        shown.SetPoints(polydata.GetPoints())
+    else:
+        node.SetAndObservePolyData(polydata)
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):
         display.SetColor(*(value / 255 for value in colour))
@@ -66,6 +71,12 @@ def show_mesh(
             display.SetScalarRangeFlag(display.UseManualScalarRange)
             display.SetScalarRange(0.0, _round_up(float(values.max())))
     _show_legend(node, title if values is not None else None)
+
+
+def _is_joined_alike(shown: vtkPolyData | None, new: vtkPolyData) -> bool:
+    if shown is None or not new.GetNumberOfPolys() or shown.GetNumberOfCells() != new.GetNumberOfCells():
+        return False
+    return np.array_equal(*(vtk_to_numpy(one.GetPolys().GetConnectivityArray()) for one in (shown, new)))
 
 
 def _round_up(value: float) -> float:

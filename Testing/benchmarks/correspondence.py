@@ -6,7 +6,6 @@ from timing import beside, timed
 
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.geometry.procrustes import align
-from ShapePriorLib.geometry.remesh import remesh
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
 from ShapePriorLib.training.cohort.specimens import open_cohort
@@ -15,11 +14,21 @@ from ShapePriorLib.training.correspondence.template import make_template
 from ShapePriorLib.training.trials import reference_mask
 
 
+def spread(surface, count, rng):
+    """Vertices that are each the furthest from those before."""
+    points = rng.permutation(surface.points)[: 4 * count]
+    gaps, chosen = np.full(len(points), np.inf), []
+    for _ in range(min(count, len(points))):
+        chosen.append(points[gaps.argmax()])
+        gaps = np.minimum(gaps, ((points - chosen[-1]) ** 2).sum(axis=1))
+    return np.array(chosen)
+
+
 def compare(template, specimen, rng, normalize):
     """Times and Dice. The peer starts from the landmarks' alignment, and gets twice the template's points to match."""
     ours, mesh = timed(lambda: template.register(specimen.surface, specimen.landmarks))
     start = align(template.landmarks, specimen.landmarks)(template.mesh.points)
-    target = remesh(specimen.surface, 2 * len(start), rng).points
+    target = spread(specimen.surface, 2 * len(start), rng)
     theirs, found = timed(lambda: rustcpd.register_deformable(target, start, normalize=normalize))
     meshes, mask = (mesh, mesh.moved_to(np.asarray(found.points))), reference_mask(specimen)
     return ours, theirs, *(overlap(specimen.frame.mesh_to_ras(one), mask).dice for one in meshes)
