@@ -34,7 +34,7 @@ _DECAY, _DROPOUT, _FEW_IMAGES = 0.03, 0.1, 20
 _TISSUE_MARGIN_HU = 65.0
 _RESIDENT_BYTES = 500e6
 # A rough network's first updates are on coarse meshes: this share of them, but never the last few.
-_COARSE_SHARE, _LAST_UPDATES = 0.82, 20
+_COARSE_SHARE, _LAST_UPDATES = 0.82, 40
 
 
 def learn_boundary(
