@@ -10,6 +10,7 @@ from .fit import Fit
 
 _FALSE_ALARM = 1e-4
 _MOST_HEIGHT = 5.0
+_PLAINLY = 2.0
 
 
 def disagreements(fit: Fit) -> tuple[Array, Array]:
@@ -30,8 +31,22 @@ def misplaced_landmarks(fit: Fit) -> tuple[str, ...]:
     """The names of the misplaced landmarks. One that was dropped at the start has to be cleared by a wide margin."""
     chi_squares, above = disagreements(fit)
     ratios = np.maximum(chi_squares / chdtri(fit.prior.dimension, _FALSE_ALARM), (above / _MOST_HEIGHT) ** 2)
+    # On a flat side an extreme point may lie anywhere, however seldom the training shapes had it there.
+    ratios[np.maximum(above, _shortfalls(fit)) < _PLAINLY] = 0
     return tuple(
         name
         for name, ratio in zip(fit.landmarks, ratios, strict=True)
         if ratio > (0.6 if name in fit.start.dropped else 1)
     )
+
+
+def _shortfalls(fit: Fit) -> Array:
+    """How far each click is from the surface's furthest reach in its own direction, in standard deviations.
+    Infinite unless the landmarks are extreme points."""
+    atlas, clicks = fit.prior.atlas, fit.start.placed
+    if atlas.extremes is None:
+        return np.full(len(clicks.indices), np.inf)
+    directions = np.kron(np.eye(atlas.dimension), [1, -1]).T[np.argsort(atlas.extremes)[clicks.indices]]
+    gaps = (fit.surface.points @ directions.T).max(axis=0) - (clicks.points * directions).sum(axis=1)
+    variances = np.einsum("ci,cij,cj->c", directions, atlas.click_model.noise[clicks.indices], directions)
+    return np.abs(gaps) / fit.start.unit_mm / np.sqrt(variances)
