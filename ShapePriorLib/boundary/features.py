@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.sparse.csgraph import dijkstra
 
-from ..geometry.arrays import Array, dot, radius, unit
+from ..geometry.arrays import Array, cross, dot, radius, unit
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import align
 from ..geometry.sampling import Grid
@@ -168,7 +168,7 @@ def _axes(normals: Array, long_axis: Array) -> Array:
     if normals.shape[1] == 2:
         return np.stack([normals, normals[:, ::-1] * [-1, 1]], axis=1)
     along = unit(long_axis - normals * (normals @ long_axis)[:, None])
-    return np.stack([normals, along, np.cross(normals, along)], axis=1)
+    return np.stack([normals, along, cross(normals, along)], axis=1)
 
 
 def _inside_odds(values: Array, depths: Array) -> Array:

@@ -15,6 +15,12 @@ def dot(a: Array, b: Array) -> Array:
     return np.einsum("...i,...i->...", a, b)
 
 
+def cross(a: Array, b: Array) -> Array:
+    """Cross products along the last axis, without `np.cross`'s overhead."""
+    (ax, ay, az), (bx, by, bz) = ([one[..., axis] for axis in range(3)] for one in (a, b))
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
+
+
 def length(vectors: Array) -> Array:
     """Euclidean lengths along the last axis."""
     return np.sqrt(dot(vectors, vectors))
@@ -32,7 +38,9 @@ def apply_affine(matrix: Array, points: Array) -> Array:
 
 def radius(points: Array) -> float:
     """Root mean square distance of `(n, d)` points from their centroid."""
-    return float(np.sqrt(points.var(axis=0).sum()))
+    # A product with ones is several times as fast as a sum down so narrow an array.
+    centred = points - np.full(len(points), 1 / max(len(points), 1)) @ points
+    return float(np.sqrt(np.vdot(centred, centred) / max(len(points), 1)))
 
 
 def check_array(name: str, array: Array, shape: tuple[int | None, ...], below: int | None = None) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import require
-from .arrays import Array, dot, length, unit
+from .arrays import Array, cross, dot, length, unit
 from .topology import Topology
 
 
@@ -57,7 +57,7 @@ class Mesh:
         first, *others = (self.points.take(corner, axis=0) for corner in self.cells.T)
         if self.dimension == 2:
             return (others[0] - first)[:, ::-1] * np.array([1, -1], self.points.dtype)
-        return np.cross(others[0] - first, others[1] - first) / 2
+        return cross(others[0] - first, others[1] - first) / 2
 
     @cached_property
     def normals(self) -> Array:

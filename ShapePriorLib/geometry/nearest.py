@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from .arrays import Array, dot, length, unit
+from .arrays import Array, cross, dot, length, unit
 from .mesh import Mesh
 
 _TOO_FEW_FOR_A_TREE = 24
@@ -63,7 +63,7 @@ def _closest_weights(corners: Array) -> Array:
     on_edge = eye[edge[..., 0]] * (1 - share) + eye[(edge[..., 0] + 1) % n_corners] * share
     if n_corners == 2:
         return on_edge
-    normal = np.cross(edges[..., 0, :], edges[..., 1, :])
-    opposite = np.cross(np.roll(corners, -1, axis=-2), np.roll(corners, -2, axis=-2))
+    normal = cross(edges[..., 0, :], edges[..., 1, :])
+    opposite = cross(np.roll(corners, -1, axis=-2), np.roll(corners, -2, axis=-2))
     on_face = dot(opposite, normal[..., None, :]) / np.maximum(dot(normal, normal), 1e-24)[..., None]
     return np.where((on_face > 0).all(axis=-1, keepdims=True), on_face, on_edge)

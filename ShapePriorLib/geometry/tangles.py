@@ -36,6 +36,8 @@ def untangle(mesh: Mesh, safe: Mesh | None = None, crossings: bool = True) -> Me
         bad = folded_cells(mesh)
         if crossings and (not bad.any() or attempt > 3):
             bad |= crossing_cells(mesh, changed)
+            # All but these are now known to be clean.
+            changed = np.zeros(len(mesh.points), bool)
         if not bad.any():
             return mesh
         region = (topology.incidence @ bad > 0).astype(float)

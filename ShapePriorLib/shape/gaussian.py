@@ -14,14 +14,25 @@ MOST_ROWS = 500
 
 @dataclass(frozen=True, eq=False)
 class GaussianModel:
-    """An `(N, d)` mean and `(r, N, d)` orthogonal modes, largest first, each one standard deviation long."""
+    """An `(N, d)` mean and `(r, N, d)` modes, whose coefficients are independent and standard normal."""
 
     mean: Array
     modes: Array
 
     @classmethod
+    def spanning(cls, shapes: Array) -> "GaussianModel":
+        """The distribution of `from_shapes` without its eigendecomposition: each shape's deviation is a mode."""
+        mean = shapes.mean(axis=0)
+        modes = shapes - mean
+        modes /= np.sqrt(max(len(shapes) - 1, 1), dtype=modes.dtype)
+        return cls(mean.astype(float), modes)
+
+    @classmethod
     def from_shapes(cls, shapes: Array, gram: Array | None = None) -> "GaussianModel":
-        """PCA of `(k, N, d)` aligned shapes. `gram` may give their inner products about any common origin."""
+        """PCA of `(k, N, d)` aligned shapes: orthogonal modes, largest first.
+
+        `gram` may give the shapes' inner products about any common origin.
+        """
         count, rows = len(shapes), shapes.reshape(len(shapes), -1)
         mean = rows.mean(axis=0)
         rows = rows - mean

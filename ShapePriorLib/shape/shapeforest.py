@@ -7,12 +7,13 @@ import numpy as np
 from ..geometry.arrays import Array
 from .atlas import Atlas
 from .clicks import Clicks
-from .inference import Inference, infer_with_model
+from .gaussian import GaussianModel
+from .inference import Inference
 from .posterior import condition
 
 # The paper's 30% of a small cohort would span too little. Some are left out all the same, or nothing is selected.
 FEWEST_SELECTED = 50
-# The cost of the PCA grows with the cube of their number.
+# The cost of a step grows with the square of their number.
 _MOST_SELECTED = 200
 
 
@@ -51,11 +52,16 @@ def infer_with_forest(
     """Equation 2: the constrained model, conditioned on the clicks. It is chosen again for each better surface."""
 
     def regularise(vertices: Array, precisions: Array) -> Array:
-        members = select_for_surface(atlas, vertices, precisions, share, climb_above_mm).members
-        return atlas.model_of(members[:_MOST_SELECTED]).regularise(vertices, precisions)
+        selection = select_for_surface(atlas, vertices, precisions, share, climb_above_mm)
+        return _constrained_model(atlas, selection).regularise(vertices, precisions)
 
-    model = atlas.model_of(select(atlas, clicks, share, climb_above_mm).members[:_MOST_SELECTED])
-    return Inference(infer_with_model(model, atlas, clicks).shape, regularise)
+    model = _constrained_model(atlas, select(atlas, clicks, share, climb_above_mm))
+    posterior = condition(model, clicks, atlas.click_model)
+    return Inference(posterior.pose(model.shape(posterior.coefficients)), regularise)
+
+
+def _constrained_model(atlas: Atlas, selection: Selection) -> GaussianModel:
+    return GaussianModel.spanning(atlas.shapes[selection.members[:_MOST_SELECTED]])
 
 
 def _select(atlas: Atlas, landmarks: Array, share: float, climb_above_mm: float | None, fewest: int) -> Selection:

@@ -16,7 +16,7 @@ from .clicks import Clicks
 from .gaussian import MOST_ROWS
 from .inference import Inference
 from .posterior import condition, noise_covariance
-from .ssc_solver import solve_ssc
+from .ssc_solver import solve_for_atoms, solve_ssc
 
 # λ2, for rows in units of their noise: an error term takes up whatever lies beyond 2.5 standard deviations.
 _ERROR_PENALTY = 5.0
@@ -79,15 +79,16 @@ def compose_mesh(
     """Equation 5 for `(n, d)` vertices in any pose, weighted by their precisions in 1/mm²."""
     count = min(len(vertices), MOST_ROWS)
     root = np.sqrt(precisions[:count] * len(vertices) / count)[:, None]
-    dictionary = (atlas.deviations[_atoms(atlas), :count] * root).reshape(len(_atoms(atlas)), -1).T
-    lambda1 = sparsity * np.sqrt(np.mean(dictionary**2) * len(dictionary)) / np.sqrt(dictionary.shape[1])
+    atoms = atlas.deviations[_atoms(atlas), :count].reshape(len(_atoms(atlas)), -1)
+    atoms *= np.repeat(root, vertices.shape[1]).astype(atoms.dtype)
+    lambda1 = sparsity * float(np.linalg.norm(atoms)) / len(atoms)
     shape, cleaned, weights = atlas.mean, vertices, None
     for _ in range(_ALTERNATIONS):
         pose = align(shape[: len(vertices)], cleaned, precisions)
         offsets = (pose.inverse()(vertices[:count]) - atlas.mean[:count]) * root
         # A vertex's precision is shared with its neighbours, so gross errors are measured against the offsets' size.
         knee = error_penalty * np.median(np.abs(offsets)) / 2
-        weights, _ = solve_ssc(dictionary, offsets.ravel(), lambda1, knee, start=weights, tolerance=1e-2)
+        weights, _ = solve_for_atoms(atoms, offsets.ravel(), lambda1, knee, weights, tolerance=1e-2)
         shape = _composed(atlas, weights)
         residuals, limit = (
             vertices - pose(shape[: len(vertices)]),
@@ -112,7 +113,8 @@ def _regularise(atlas: Atlas, error_penalty: float, vertices: Array, precisions:
 
 def _composed(atlas: Atlas, weights: Array) -> Array:
     used = np.flatnonzero(weights)
-    return atlas.mean + np.tensordot(weights[used].astype(np.float32), atlas.deviations[_atoms(atlas)[used]], axes=1)
+    atoms = atlas.deviations[_atoms(atlas)[used]].reshape(len(used), atlas.mean.size)
+    return atlas.mean + (weights[used].astype(np.float32) @ atoms).reshape(atlas.mean.shape)
 
 
 def _atoms(atlas: Atlas) -> Array:

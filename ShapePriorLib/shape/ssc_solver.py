@@ -24,13 +24,20 @@ def solve_ssc(
     require(D.ndim == 2 and y.shape == D.shape[:1], f"D must be (n, k) and y (n,), not {D.shape} and {y.shape}.")
     require(np.isfinite(D.sum()) and np.isfinite(y).all(), "D and y must hold finite numbers.")
     require(lambda1 >= 0 and lambda2 >= 0, f"The λs must not be negative, but are {lambda1} and {lambda2}.")
-    atoms, penalty, knee = np.ascontiguousarray(D.T), lambda1 / 2, lambda2 / 2
+    return solve_for_atoms(np.ascontiguousarray(D.T), y, lambda1, lambda2, start, tolerance)
+
+
+def solve_for_atoms(
+    atoms: Array, y: Array, lambda1: float, lambda2: float, start: Array | None, tolerance: float
+) -> tuple[Array, Array]:
+    """`solve_ssc` for `atoms` = Dᵀ, unchecked. Single precision is twice as fast, and serves a loose tolerance."""
+    penalty, knee, dtype = lambda1 / 2, lambda2 / 2, atoms.dtype
     x = np.zeros(len(atoms)) if start is None else np.array(start, float)
-    residual = y - x @ atoms
+    residual = y - x.astype(dtype) @ atoms
     damping, previous = 1.0, np.inf
     for step in range(_MOST_STEPS):
         clipped = np.clip(residual, -knee, knee)
-        pull = atoms @ clipped
+        pull = (atoms @ clipped.astype(dtype)).astype(float)
         objective = clipped @ (residual - clipped / 2) + penalty * np.abs(x).sum()
         dual = clipped * min(1.0, penalty / max(np.abs(pull).max(initial=0), 1e-300))
         if objective - dual @ (y - dual / 2) <= tolerance * objective or objective > previous * (1 - 1e-14):
@@ -45,10 +52,12 @@ def solve_ssc(
             curvature[:] = min(1.0, knee / max(0.05 * size.mean(), 1e-300))
         working = np.flatnonzero((x != 0) | (np.abs(pull) > 0.9 * penalty))
         rows = atoms[working]
-        scaled = rows * np.sqrt(curvature)
-        gram = scaled @ scaled.T
+        scaled = rows * np.sqrt(curvature, dtype=dtype)
+        gram = (scaled @ scaled.T).astype(float, copy=False)
+        # Rounding must not leave the matrix indefinite.
+        gram.flat[:: len(gram) + 1] *= 1 + 100 * float(np.finfo(dtype).eps)
         direction = gram_lasso(gram, pull[working] + gram @ x[working], penalty, x[working]) - x[working]
-        change = direction @ rows
+        change = direction.astype(dtype) @ rows
         reach = _line_search(residual, change, knee, x[working], direction, penalty)
         x[working] += reach * direction
         residual = residual - reach * change
@@ -59,18 +68,24 @@ def solve_ssc(
 def gram_lasso(gram: Array, target: Array, penalty: float, start: Array) -> Array:
     """min ½xᵀGx − targetᵀx + penalty‖x‖₁, by an active set that never lets the objective rise."""
     gram = gram + np.diag(np.diag(gram) * 1e-11 + 1e-300)
-    x, signs, batch = start.copy(), np.sign(start), 4
+    x, signs, batch = start.copy(), np.sign(start), 8
     for _ in range(20 * len(x) + 20):
         active = np.flatnonzero(signs)
         if len(active):
             now, side = x[active], signs[active]
-            goal = dposv(gram[active][:, active], target[active] - penalty * side)[1]
+            block, linear = gram.take(active, axis=0).take(active, axis=1), target[active] - penalty * side
+            goal = dposv(block, linear)[1]
             wrong = goal * side < 0
             if (wrong & (now == 0)).any():
                 signs[active[wrong & (now == 0)]] = 0
-                batch = max(batch // 2, 1)
+                batch = batch if (signs[active] != 0)[now == 0].any() else max(batch // 4, 1)
                 continue
             if wrong.any():
+                # Dropping them all at once saves many solves, where it does not raise the objective.
+                leap = np.where(wrong, 0, goal)
+                if (leap - now) @ (block @ (leap + now) / 2 - linear) < 0:
+                    x[active], signs[active[wrong]] = leap, 0
+                    continue
                 shares = np.full(len(now), np.inf)
                 shares[wrong] = now[wrong] / (now - goal)[wrong]
                 first = shares.argmin()
@@ -86,7 +101,7 @@ def gram_lasso(gram: Array, target: Array, penalty: float, start: Array) -> Arra
         if not len(joining):
             break
         signs[joining] = np.sign(pull[joining])
-        batch += 2
+        batch = min(2 * batch, 32)
     return x
 
 

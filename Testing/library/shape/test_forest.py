@@ -73,3 +73,11 @@ def test_pca_through_the_gram_matrix_has_the_sample_covariance():
     shapes = np.random.default_rng(0).standard_normal((9, 12, 3))
     modes = GaussianModel.from_shapes(shapes).modes.reshape(8, -1)
     np.testing.assert_allclose(modes.T @ modes, np.cov(shapes.reshape(9, -1).T), atol=1e-9)
+
+
+def test_a_model_that_spans_the_shapes_regularises_as_their_pca_does():
+    rng = np.random.default_rng(0)
+    shapes = 10 * rng.standard_normal((35, 3)) + rng.standard_normal((12, 35, 3))
+    vertices, weights = shapes[0, :30] + rng.standard_normal((30, 3)), rng.uniform(0.1, 1, 30)
+    quick, plain = GaussianModel.spanning(shapes), GaussianModel.from_shapes(shapes)
+    np.testing.assert_allclose(quick.regularise(vertices, weights), plain.regularise(vertices, weights), atol=1e-9)
