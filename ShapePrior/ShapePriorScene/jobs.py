@@ -12,7 +12,7 @@ from ShapePriorLib.fitting.detect import search
 from ShapePriorLib.fitting.fit import NO_CORRECTIONS
 from ShapePriorLib.fitting.from_mask import fitting_mask
 from ShapePriorLib.fitting.refine import refine
-from ShapePriorLib.fitting.step import N_STEPS
+from ShapePriorLib.fitting.step import MOST_STEPS
 from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.geometry.volume import Volume
 from ShapePriorLib.prior import SIDES
@@ -40,7 +40,7 @@ def refining(step: Step, n_steps: int | None = None) -> Job:
     start = step.refitted().fit if step.side and step.fit and step.fit.side_doubtful else step.fit
     assert start
     for fit in islice(refine(replace(start, correction_points=NO_CORRECTIONS), step.image_weight), n_steps):
-        yield fit.step / (N_STEPS + 1)
+        yield fit.step / (MOST_STEPS + 1)
     return replace(step, fit=fit).corrected()
 
 

@@ -10,7 +10,7 @@ from ..fitting.correct import revise
 from ..fitting.fit import Fit
 from ..fitting.initialise import initialise
 from ..fitting.refine import refine
-from ..fitting.step import N_STEPS
+from ..fitting.step import MOST_STEPS
 from ..geometry.arrays import Array, length
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import align
@@ -71,7 +71,7 @@ def by_methods(fit: Fit, methods: Sequence[str]) -> Steps[dict[str, Fit]]:
             other = initialise(fit.landmarks, fit.prior, fit.volume, method, fit.side)
             for step in refine(other, fit.image_weight) if fit.finished else ():
                 other = step
-                yield (done + step.step / N_STEPS) / len(methods)
+                yield (done + step.step / MOST_STEPS) / len(methods)
             other = revise(other, *fit.correction_points)
         fits[method] = other
         yield (done + 1) / len(methods)

@@ -20,7 +20,7 @@ from .initialise import SIDE_MARGIN, fit_of, frames_for
 from .methods import DEFAULT_METHOD, method_named
 from .refine import refine
 from .start import Start
-from .step import N_STEPS
+from .step import MOST_STEPS
 
 _N_TRIAL_STEPS, _N_STEPS, _N_SETTLING_STEPS = 4, 18, 4
 _N_POINTS = 6000
@@ -66,7 +66,7 @@ def fitting_mask(
     fit = _placed(registration.shape, prior, frame, given, method or DEFAULT_METHOD)
     check_arrangement(fit.start, by_order=False)
     for fit in refine(replace(fit, volume=volume)):  # noqa: B020
-        yield 0.5 + 0.5 * fit.step / N_STEPS
+        yield 0.5 + 0.5 * fit.step / MOST_STEPS
     points = frame.to_ras(prior.atlas.carry_landmarks(fit.shape, fit.surface))
     landmarks = dict(zip(prior.protocol.landmark_names, points, strict=True))
     doubtful = others and (others[0][0] - least < SIDE_MARGIN or not mask.has_orientation)

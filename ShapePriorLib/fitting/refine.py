@@ -14,7 +14,7 @@ from .fit import Fit
 from .initialise import SIDE_MARGIN, fit_of
 from .outliers import misplaced_landmarks
 from .start import Start
-from .step import N_STEPS, advance
+from .step import MOST_STEPS, advance
 
 # Among more landmarks than this, the screening needs no help from the image.
 _MOST_SUSPECTS = 8
@@ -41,14 +41,14 @@ def refine(fit: Fit, image_weight: float = 0.5, evidence: Evidence | None = None
 
 
 def _finishing(fit: Fit, evidence: Evidence | None = None) -> Iterator[Fit]:
-    yield finish_fit((yield from _steps(fit, N_STEPS, evidence)))
+    yield finish_fit((yield from _steps(fit, MOST_STEPS, evidence)))
 
 
 def _hypotheses(fit: Fit) -> Iterator[Fit]:
     """Refine the likeliest start, and then any other that the result gives a reason to try."""
-    rival, fit = None if fit.given_mask else fit.rival, finish_fit((yield from _steps(fit, N_STEPS)))
+    rival, fit = None if fit.given_mask else fit.rival, finish_fit((yield from _steps(fit, MOST_STEPS)))
     if rival is not None:
-        other = finish_fit((yield from _showing(fit, _steps(_restarted(fit, rival, fit.start), N_STEPS))))
+        other = finish_fit((yield from _showing(fit, _steps(_restarted(fit, rival, fit.start), MOST_STEPS))))
         lead = image_cost(other) - image_cost(fit) + fit.start.lead_over(rival)
         fit = fit if lead >= 0 else other
         fit = replace(fit, rival=None) if abs(lead) >= SIDE_MARGIN and fit.start.is_oriented else fit
@@ -56,28 +56,23 @@ def _hypotheses(fit: Fit) -> Iterator[Fit]:
     for start in _with_fewer_clicks(fit):
         trials.append((yield from _showing(fit, _steps(_restarted(fit, start, fit.rival), 2))))
     if trials:
-        other = finish_fit((yield from _showing(fit, _steps(min(trials, key=image_cost), N_STEPS))))
+        other = finish_fit((yield from _showing(fit, _steps(min(trials, key=image_cost), MOST_STEPS))))
         fit = min(fit, other, key=image_cost)
-    if fit.findings and not fit.findings.general and fit.given_mask is None and fit.verdict.regions:
-        # A boundary also seems hidden if the start was too far from it. The mean shape, now in its place, is seldom so.
-        atlas, again = fit.prior.atlas, _restarted(fit, fit.start, fit.rival)
-        shape = align(atlas.mean_mesh.points, fit.surface.points)(atlas.mean)
-        again = replace(again, surface=atlas.mesh_of(shape), shape=shape)
-        fit = min(fit, finish_fit((yield from _showing(fit, _steps(again, N_STEPS)))), key=image_cost)
     yield fit
 
 
 def _steps(fit: Fit, last: int, evidence: Evidence | None = None) -> Generator[Fit, None, Fit]:
-    while fit.step < last:
+    """Step until the surface has converged, or up to step `last`. All but the final fit are yielded."""
+    while True:
         fit = advance(fit, evidence=evidence)
-        if fit.step < N_STEPS:
-            yield fit
-    return fit
+        if fit.step >= last or (fit.step > 1 and fit.findings and fit.findings.has_converged):
+            return fit
+        yield fit
 
 
 def _showing(fit: Fit, steps: Generator[Fit, None, Fit]) -> Generator[Fit, None, Fit]:
     """Take another start's steps, while `fit` is the one on show."""
-    shown = replace(fit, step=N_STEPS - 1, finished=False)
+    shown = replace(fit, step=MOST_STEPS - 1, finished=False)
     while True:
         try:
             next(steps)
@@ -93,7 +88,8 @@ def finish_fit(fit: Fit) -> Fit:
         mean = surface.moved_to(align(atlas.mean_mesh.points, surface.points)(atlas.mean_mesh.points))
         mended = (one for safe in (atlas.mesh_of(fit.shape), mean) if (one := untangle(surface, safe)) is not safe)
         surface = next(mended, surface)
-    fit = replace(fit, surface=surface, finished=True)
+    findings = fit.findings and replace(fit.findings, moved_mm=None)
+    fit = replace(fit, surface=surface, findings=findings, finished=True)
     return replace(fit, outliers=misplaced_landmarks(fit))
 
 

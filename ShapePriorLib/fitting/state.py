@@ -18,7 +18,7 @@ from .initialise import fit_of
 from .methods import method_named
 from .naming import match_landmarks
 from .start import Start
-from .step import N_STEPS
+from .step import MOST_STEPS
 
 FORMAT_VERSION = 2
 
@@ -113,7 +113,7 @@ def _restored(state: dict[str, Any], prior: Prior, volume: Volume | None) -> Fit
     rival = Start.of(prior, method, frame.mirrored(), landmarks, volume) if state["side_doubtful"] else None
     fit = replace(
         fit_of(replace(start, is_placed_by_hand=bool(state["by_hand"])), volume, state["method"], landmarks, rival),
-        step=int(state["step"]) if state["finished"] else min(int(state["step"]), N_STEPS - 1),
+        step=int(state["step"]) if state["finished"] else min(int(state["step"]), MOST_STEPS - 1),
         finished=bool(state["finished"]),
         outliers=tuple(state["outliers"]),
         image_weight=float(np.clip(state["image_weight"], 0, 1)),

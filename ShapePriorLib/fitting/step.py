@@ -17,7 +17,7 @@ from .findings import Findings
 from .fit import Fit
 from .regions import unlike_tissue
 
-N_STEPS = 6
+MOST_STEPS = 9
 # The log odds at which a prior's own network hands the scan to the general one.
 _FOREIGN = 1.0
 
@@ -35,6 +35,7 @@ def advance(
     votes = evidence(mesh, hints) if evidence else None
     if evidence is None and fit.volume is not None:
         votes, general = _look(fit, hints, general)
+        votes = votes if general else _extrapolated(votes, mesh, fit.findings)
     weights = boundary_of(fit.prior, general).calibration.weights
     if general and len(mesh.topology.rim):
         # The general network knows closed organs only, and would slide a tube's ends along the vessel.
@@ -73,10 +74,22 @@ def _look(fit: Fit, hints: Hints, general: bool) -> tuple[Votes, bool]:
     return _look(fit, hints, True) if votes.foreign > _FOREIGN and not general and fit.step < 2 else (votes, general)
 
 
+def _extrapolated(votes: Votes, mesh: Mesh, earlier: Findings | None) -> Votes:
+    """Aitken's extrapolation. An organ's own network falls short of a distant boundary: where it asks for a share ρ of
+    the last move again, the moves to come add up to 1 / (1 − ρ) times this one."""
+    if earlier is None or earlier.moved_mm is None:
+        return votes
+    last = earlier.moved_mm
+    products = np.column_stack([last * dot(votes.moves, mesh.normals), last**2 + (0.3 * votes.errors_mm) ** 2])
+    ratio = np.clip(np.divide(*mesh.topology.smooth(products, 3).T), 0, 0.5)
+    return replace(votes, moves=votes.moves / (1 - ratio)[:, None])
+
+
 def _findings(mesh: Mesh, votes: Votes, state: Deformed, general: bool) -> Findings:
     """A vertex is a guess where the boundary is hidden, or where its vote was given up to the sparse error."""
     surface, size_mm = state.surface, radius(mesh.points)
     unmet: Array = np.abs(dot(mesh.points + votes.moves - surface.points, surface.normals)) * votes.seen
     refused = np.clip(np.minimum(unmet, 2 * state.sparse_error_mm) / (votes.errors_mm + 0.06 * size_mm) - 0.5, 0, 1)
     errors_mm = np.hypot(votes.errors_mm, 0.5 * unmet)
-    return Findings(errors_mm, np.maximum(votes.hidden, refused), state.sparse_error_mm, votes.support, general)
+    guessed, moved_mm = np.maximum(votes.hidden, refused), dot(surface.points - mesh.points, surface.normals)
+    return Findings(errors_mm, guessed, state.sparse_error_mm, votes.support, general, moved_mm)

@@ -8,7 +8,7 @@ from ..blas import one_blas_thread
 from ..errors import require
 from ..fitting.fit import Fit
 from ..fitting.refine import finish_fit, image_cost, refine
-from ..fitting.step import N_STEPS, advance
+from ..fitting.step import advance
 from ..geometry.arrays import Array, length, radius
 from .correct import apply_corrections, corrections_of
 from .fit import GroupFit
@@ -18,7 +18,7 @@ from .start import placed_at, restarted
 from .verdict import NOT_FOUND, OUTSIDE
 
 # Each round takes every piece up to this step of its own refinement.
-_ROUNDS = (2, 4, N_STEPS)
+_ROUNDS = (2, 4, 5)
 # A piece that has strayed this many radii from where the others expect it is also tried from there.
 _STRAYED = 0.25
 # In log odds below the least support of a sound fit.
@@ -68,7 +68,7 @@ def _refined(group: GroupFit, number: int, last: int, image_weight: float) -> Fi
     if last == _ROUNDS[1] and not fit.start.is_placed_by_hand and _is_lost(fit, expected):
         other = placed_at(piece, expected, group)
         fit = min(fit, advanced(other), key=image_cost) if _share_in_scan(other) >= 0.1 else fit
-    if last < N_STEPS:
+    if last < _ROUNDS[-1]:
         return fit
     fit = finish_fit(fit)
     if not fit.start.is_placed_by_hand:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ..fitting.fit import Fit
 from ..fitting.initialise import initialise
 from ..fitting.refine import refine
 from ..fitting.regions import expected_error
-from ..fitting.step import N_STEPS, constraints_of
+from ..fitting.step import advance, constraints_of
 from ..fitting.verdict import AMPLE_SUPPORT
 from ..geometry.arrays import Array, dot, radius
 from ..geometry.nearest import signed_distances
@@ -53,7 +52,7 @@ def observe(prior: Prior, trial: Trial, with_weights: bool) -> Observation | Non
     # These clicks are sound, so weak support is no reason to try the fit without each of them.
     prior = replace(prior, boundary=replace(prior.boundary, calibration=Calibration(limits=Limits(support=-10))))
     try:
-        *steps, fit = refine(initialise(trial.clicks, prior, trial.volume))
+        *_, fit = refine(initialise(trial.clicks, prior, trial.volume))
     except ShapePriorError:
         return None
     found = fit.findings
@@ -63,8 +62,10 @@ def observe(prior: Prior, trial: Trial, with_weights: bool) -> Observation | Non
     if with_weights:
         rng = trial.rng("calibration")
         spoiled = trial.with_hidden_ball(rng.uniform(0.4, 0.8), rng.choice(["median", "dark"]), rng)
-        *_, misled = islice(refine(initialise(trial.clicks, prior, spoiled, "pca")), N_STEPS - 1)
-        losses = _losses(steps[N_STEPS - 2], trial) + _HIDDEN_SHARE * _losses(misled, trial)
+        misled = initialise(trial.clicks, prior, spoiled, "pca")
+        while misled.step < fit.step:
+            misled = advance(misled)
+        losses = _losses(fit, trial) + _HIDDEN_SHARE * _losses(misled, trial)
     # The mask's own voxels, since a smooth surface through coarse ones encloses too little.
     true_size = np.count_nonzero(trial.reference.array) * trial.reference.spacing_mm[trial.reference.axes].prod()
     missing = (true_size - fit.surface.enclosed()) / (fit.surface.vertex_areas @ found.errors_mm)
