@@ -1,4 +1,4 @@
-"""Suggesting landmarks on a whole scan."""
+"""Finding an organ, and so its landmarks, on a whole scan."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -46,7 +46,7 @@ def detect_landmarks(volume: Volume, prior: Prior, side: str | None = None, near
 def search(volume: Volume, prior: Prior, side: str | None = None, near: Any = None) -> Steps[dict[str, Array]]:
     """`detect_landmarks` in steps of a few tens of milliseconds, each of which yields the share that is done."""
     require(isinstance(prior, Prior), f"{prior!r} is not a prior. Open one with load_prior.")
-    require(volume is not None, "Suggesting landmarks needs a scan. Open one with read_volume.")
+    require(volume is not None, "Finding an organ needs a scan. Open one with read_volume.")
     check_volume(volume, prior)
     name, detector = prior.protocol.name, prior.detector
     require(not prior.is_general, "This prior knows no anatomy, so it needs the organ's extreme points. Place those.")

@@ -19,7 +19,7 @@ from .start import Start
 from .step import advance
 
 # In each round: how many starts of each side are kept, and how many more steps they take.
-_ROUNDS = ((12, 2), (4, 3), (2, 4))
+_ROUNDS = ((12, 1), (6, 2), (4, 3), (3, 4), (2, 5))
 _SCALES = (1.0, 0.75, 1.25)
 # What a start pays, in twice the log odds, for each tenth of a radius by which it misses the click.
 _MISS_COST = 10.0
