@@ -1,56 +1,30 @@
-"""What the user says of a fit, as hard constraints: points on the surface, inside it and outside it."""
+"""Refining a fit again near its corrections, so that each mends the error that it lies in."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from ..boundary.votes import Hints, Votes
-from ..geometry.arrays import Array, dot, length, radius, unit
-from ..geometry.flow import bump, flow_through
+from ..geometry.arrays import Array, radius, unit
+from ..geometry.flow import bump
 from ..geometry.mesh import Mesh
-from ..geometry.nearest import ClosestPoints, closest_points, signed_distances
 from ..geometry.tangles import untangle
+from ..geometry.walls import keep_walls_apart
 from .constraints import Constraints
+from .demands import Demands, meet
 from .findings import Findings
 from .fit import Fit
+from .spreading import Spread, spread
 from .step import advance
 from .uncertainty import LAPLACE_90
 
-_N_STEPS = 2
+# A correction that is missed by more than this many radii takes the larger number of steps.
+_GROSS, _N_STEPS = 0.2, (2, 4)
 # A correction changes all that lies within the first of these many radii beyond its own length, and nothing past both.
 _REACH, _FADE = 0.45, 0.45
-
-
-@dataclass(frozen=True, eq=False)
-class Demands:
-    """`(k, d)` points, and for each a sign: 0 on the surface, 1 inside it by `margin_mm`, −1 outside it by as much."""
-
-    points: Array
-    signs: Array
-    margin_mm: float
-
-    def shortfalls(self, mesh: Mesh) -> tuple[Array, Array]:
-        """How far the surface is from meeting each, negative if it has room to spare; and where it should then pass."""
-        above, normals = signed_distances(mesh, self.points)
-        gaps = np.where(self.signs, self.signs * above + self.margin_mm, np.abs(above))
-        return gaps, self.points + (self.signs * self.margin_mm)[:, None] * normals
-
-    def add_to(self, mesh: Mesh, soft: Constraints) -> Constraints:
-        """The votes give way around each demand that they contradict, and the demands are added as hard constraints."""
-        count = len(mesh.points)
-        voted = mesh.moved_to(soft.targets[:count])
-        gaps, targets = self.shortfalls(voted)
-        targets, gaps = targets[active := (gaps > 0) | (self.signs == 0)], gaps[active]
-        if not len(gaps):
-            return soft
-        places = _anchors(voted, targets, np.sqrt(soft.variances[:count]))
-        reach = 2 * mesh.edge_mm + 2.5 * gaps
-        doubt = (bump(cdist(voted.points, places.of(voted.points)), reach) * 4 * gaps).max(axis=1)
-        soft = replace(soft, variances=soft.variances + (soft.places @ doubt) ** 2)
-        variances = np.full(len(gaps), 1e-4 * min(soft.variances.min(), mesh.edge_mm**2))
-        return soft + Constraints.at(mesh, places, targets, variances, robust=False)
 
 
 def apply_corrections(base: Fit, points: tuple[Array, ...]) -> Fit:
@@ -58,7 +32,8 @@ def apply_corrections(base: Fit, points: tuple[Array, ...]) -> Fit:
     if not sum(map(len, points)):
         return base
     first, frame = base.surface, base.start.frame
-    local = tuple(_thinned(frame.to_model(some), 0.6 * first.edge_mm) for some in points)
+    spacings_mm = np.multiply([0.6, 0.2, 0.2], first.edge_mm)
+    local = tuple(map(_thinned, map(frame.to_model, points), spacings_mm))
     voxel_mm = base.volume.spacing_mm[base.volume.axes].min() if base.volume else first.edge_mm / 2
     signs = np.repeat([0, 1, -1], list(map(len, local)))
     demands = Demands(np.vstack(local), signs, min(0.5 * voxel_mm, 0.25 * first.edge_mm))
@@ -72,15 +47,34 @@ def apply_corrections(base: Fit, points: tuple[Array, ...]) -> Fit:
 
     hints = replace(base.start.hints, corrections=local, uncorrected=first.points)
     looks = base.finished and (base.volume is not None or base.given_mask is not None)
-    state = replace(base, image_weight=max(base.image_weight, 0.2))
-    for _ in range(_N_STEPS if looks else 1):
-        state = advance(state, hints, demands.add_to, None if looks else _Staying(_errors_mm(base)))
-        state = replace(state, surface=first.moved_to(_blend(first.points, state.surface.points, window)))
-    surface, n_unmet = _met(state.surface, first, demands)
+    state, errors_mm = replace(base, image_weight=max(base.image_weight, 0.2)), _errors_mm(base)
+    amend = partial(_amended, demands, spread(first, demands, errors_mm), errors_mm) if looks else demands.add_to
+    gross = bool(gaps.max() > _GROSS * size_mm)
+    for step in range(_N_STEPS[gross] if looks else 1):
+        # Where walls have crossed, inside and outside mean nothing.
+        state = replace(state, surface=untangle(state.surface)) if gross and step else state
+        state = advance(state, hints, amend, None if looks else _Staying(errors_mm))
+        surface = keep_walls_apart(state.surface, first) if looks else state.surface
+        state = replace(state, surface=first.moved_to(_blend(first.points, surface.points, window)))
+    surface, n_unmet = meet(state.surface, first, demands)
     findings = base.findings
     if findings is not None and state.findings is not None and looks:
         findings = _blended(findings, state.findings, window, surface, demands.points[wanted])
     return replace(fit, surface=surface, shape=state.shape, findings=findings, n_unmet=n_unmet)
+
+
+def _amended(demands: Demands, first: Spread, errors_mm: Array, mesh: Mesh, soft: Constraints) -> Constraints:
+    """The votes, shifted by what they still miss, and the demands. `first` is the spread on the uncorrected surface."""
+    count, normals = len(mesh.points), unit(mesh.topology.smooth(mesh.normals, 3))
+    voted = mesh.moved_to(soft.targets[:count] + first.bias_mm[:, None] * normals)
+    local_mm = spread(voted, demands, errors_mm).local_mm
+    targets = soft.targets + soft.places @ ((first.bias_mm + local_mm)[:, None] * normals)
+    # Where the user has moved the surface far, it must hold against the shape model, whatever the image shows.
+    moves_mm, usual_mm = np.maximum(np.abs(local_mm), np.abs(first.local_mm)), np.median(errors_mm)
+    said = np.zeros(len(targets))
+    said[:count] = moves_mm**2 / (moves_mm**2 + 4 * usual_mm**2)
+    precisions = (1 - said) / soft.variances + said / (usual_mm + 0.1 * (soft.places @ moves_mm)) ** 2
+    return demands.add_to(mesh, Constraints(soft.places, targets, 1 / precisions, soft.robust & (said < 0.5)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,36 +90,6 @@ class _Staying:
 
 def _errors_mm(fit: Fit) -> Array:
     return fit.uncertainty_mm / LAPLACE_90 if fit.findings is None else fit.findings.errors_mm
-
-
-def _anchors(mesh: Mesh, targets: Array, errors_mm: Array) -> ClosestPoints:
-    """The place that each target is meant for. That is the closest, but for a target within a thin rim that is much
-    more doubtful than its walls: then it is the rim that has overshot."""
-    places = closest_points(mesh, targets)
-    offsets = mesh.points - targets[:, None]
-    # On a sharp rim, a vertex's own normal swings with the least change of the mesh.
-    gaps, normals = length(offsets), unit(mesh.topology.smooth(mesh.normals, 3))
-    costs = np.where((dot(offsets, normals) > 0.7 * gaps) & (gaps < 3 * mesh.edge_mm), gaps**2 / errors_mm, np.inf)
-    closest = places.of(mesh.points) - targets
-    within = dot(closest, places.of(mesh.normals)) > 0
-    rim = within & (costs.min(axis=1) < 0.5 * dot(closest, closest) / places.of(errors_mm))
-    rings = mesh.topology.incidence[costs.argmin(axis=1)[rim]]
-    places.vertices[rim] = mesh.cells[rings.indices[rings.indptr[:-1]]]
-    places.weights[rim] = places.vertices[rim] == costs.argmin(axis=1)[rim, None]
-    return places
-
-
-def _met(mesh: Mesh, safe: Mesh, demands: Demands) -> tuple[Mesh, int]:
-    """The mesh without crossings and, wherever mending those has cost a demand, carried back to it by a flow."""
-    mesh, tolerance = untangle(mesh, safe), np.where(demands.signs, 0.6 * demands.margin_mm, 0.05 * mesh.edge_mm)
-    for attempt in range(5):
-        gaps, targets = demands.shortfalls(mesh)
-        if attempt == 4 or not (unmet := gaps > tolerance).any():
-            break
-        reach_mm = (2 + attempt) * mesh.edge_mm + gaps[unmet].max()
-        held = (KDTree(targets[unmet]).query(targets)[0] < 2 * reach_mm) & (gaps > -0.5 * demands.margin_mm)
-        mesh = untangle(flow_through(mesh, targets[held], (2 + attempt) * mesh.edge_mm), mesh)
-    return mesh, int(np.count_nonzero(gaps > np.where(demands.signs, demands.margin_mm, 0.25 * mesh.edge_mm)))
 
 
 def _blended(old: Findings, new: Findings, window: Array, surface: Mesh, placed: Array) -> Findings:
