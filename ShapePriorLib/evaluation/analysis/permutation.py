@@ -2,7 +2,7 @@
 
 Between subjects, a subject is the mean of its cases, and the residuals of the covariates are permuted (Freedman and
 Lane). Within subjects, each subject's share of the effect has its sign flipped. Without covariates these are
-Student's t test or Pearson's, and the paired t test. A vertex's p is the share of permutations in which the largest
+Welch's t test or Pearson's, and the paired t test. A vertex's p is the share of permutations in which the largest
 |t| anywhere on the surface reaches its own, which bounds the chance of any false finding.
 """
 
@@ -106,7 +106,8 @@ class Inference:
 
 def permutation_test(design: Design, measures: Array, n_permutations: int, rng: np.random.Generator) -> Inference:
     """A two-sided test of each column of the `(n, m)` measures, corrected over all of them."""
-    statistic = (_within if design.within else _between)(design, design.residuals(measures))
+    between = _between_groups if len(np.unique(design.values)) == 2 else _between
+    statistic = (_within if design.within else between)(design, design.residuals(measures))
     arrangements, is_exact = (_signs if design.within else _orders)(design, n_permutations, rng)
     step = max(_BLOCK_VALUES // measures.shape[1], 1)
     blocks = (arrangements[start : start + step] for start in range(0, len(arrangements), step))
@@ -124,6 +125,22 @@ def _between(design: Design, residuals: Array) -> Callable[[Array], Array]:
         along = direction[orders] @ residuals
         left = total - along**2 - sum((column[orders] @ residuals) ** 2 for column in design.nuisance.T)
         return along / np.sqrt(np.maximum(left / design.degrees_of_freedom, _LEAST_VARIANCE))
+
+    return statistic
+
+
+def _between_groups(design: Design, residuals: Array) -> Callable[[Array], Array]:
+    """The same with HC2 standard errors, or a small group that varies more than a large one would seem to differ."""
+    model = np.column_stack([design.regressor / np.linalg.norm(design.regressor), design.nuisance])
+    leverages = 1 / len(model) + (model**2).sum(axis=1)
+    weights = model[:, 0] ** 2 / np.maximum(1 - leverages, _ROUNDING)
+    products, squares = model.T @ (weights[:, None] * model), residuals**2
+
+    def statistic(orders: Array) -> Array:
+        # Σ w (r − Mc)², multiplied out so that no order's own residuals need be formed.
+        fitted, weighted = (one.T[:, orders] @ residuals for one in (model, weights[:, None] * model))
+        variance = weights[orders] @ squares + (fitted * (np.tensordot(products, fitted, 1) - 2 * weighted)).sum(axis=0)
+        return fitted[0] / np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
 
     return statistic
 

@@ -22,19 +22,25 @@ def corrected(t, largest):
 
 
 @pytest.mark.parametrize("groups", [[0, 1] * 5, [1, 0, 0, 1, 0, 0, 0, 1, 0, 1], [1, 1, 0, 1, 0, 1, 1, 0, 1, 1]])
-def test_two_groups_give_students_t_and_scipys_exact_p(groups):
+def test_two_groups_give_welchs_t_and_scipys_exact_p(groups):
     second = np.array(groups, bool)
     measures = noise(10, 12) + np.outer(second, np.linspace(0, 3, 12))
-    found, t = run(measures, groups), stats.ttest_ind(measures[second], measures[~second]).statistic
+    found, t = run(measures, groups), stats.ttest_ind(measures[second], measures[~second], equal_var=False).statistic
 
     def largest(a, b, axis):
-        return np.abs(stats.ttest_ind(measures[a], measures[b], axis=-2).statistic).max(axis=-1)
+        return np.abs(stats.ttest_ind(measures[a], measures[b], axis=-2, equal_var=False).statistic).max(axis=-1)
 
     null = stats.permutation_test((np.flatnonzero(second), np.flatnonzero(~second)), largest).null_distribution
     assert found.is_exact and found.n_permutations == len(null)
     assert found.effect == pytest.approx(measures[second].mean(axis=0) - measures[~second].mean(axis=0))
     assert found.t == pytest.approx(t, abs=1e-10)
     assert found.p == pytest.approx(corrected(t, null), abs=1e-12)
+
+
+def test_a_small_group_that_only_varies_more_seldom_seems_to_differ():
+    groups = np.arange(40) < 10
+    found = [run(noise(40, 30, seed=seed) * (1 + 0.5 * groups[:, None]), groups, count=200) for seed in range(100)]
+    assert np.mean([one.p.min() < 0.05 for one in found]) < 0.12
 
 
 def test_pairs_give_the_paired_t_and_scipys_exact_p():
@@ -68,8 +74,9 @@ def test_covariates_give_freedman_and_lanes_test_as_the_book_writes_it():
     model = np.column_stack([groups, np.ones(20), ages])
 
     def t_of(values):
-        weights, squares = np.linalg.lstsq(model, values)[:2]
-        return weights[0] / np.sqrt(squares / 17 * np.linalg.inv(model.T @ model)[0, 0])
+        solver = np.linalg.pinv(model)
+        squares = (values - model @ solver @ values) ** 2 / (1 - np.diag(model @ solver))[:, None]
+        return solver[0] @ values / np.sqrt(solver[0] ** 2 @ squares)
 
     fitted, rng = model[:, 1:] @ np.linalg.lstsq(model[:, 1:], measures)[0], np.random.default_rng(5)
     null = np.array([np.abs(t_of(fitted + rng.permutation(measures - fitted))).max() for _ in range(3000)])

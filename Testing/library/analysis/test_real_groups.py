@@ -40,10 +40,10 @@ def test_a_dent_in_16_of_33_is_found_in_its_place(dented):
 def test_the_map_is_scipys_t_test_of_the_aligned_shapes(dented):
     analysis, _ = dented
     heights, second = dot(analysis.aligned, analysis.mean.normals), np.array([m.value == 1 for m in analysis.members])
-    t = stats.ttest_ind(heights[second], heights[~second]).statistic
+    t = stats.ttest_ind(heights[second], heights[~second], equal_var=False).statistic
 
     def largest(a, b, axis):
-        return np.abs(stats.ttest_ind(heights[a], heights[b], axis=-2).statistic).max(axis=-1)
+        return np.abs(stats.ttest_ind(heights[a], heights[b], axis=-2, equal_var=False).statistic).max(axis=-1)
 
     samples, rng = (np.flatnonzero(second), np.flatnonzero(~second)), np.random.default_rng(1)
     null = stats.permutation_test(samples, largest, n_resamples=2000, batch=100, random_state=rng).null_distribution
