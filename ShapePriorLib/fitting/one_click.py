@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..detection.blob import blob_around
 from ..errors import ShapePriorError, SideInDoubt
 from ..geometry.arrays import Array, length
 from ..geometry.frame import Frame
@@ -11,6 +12,7 @@ from ..geometry.nearest import signed_distances
 from ..geometry.volume import Volume
 from ..prior import Prior
 from ..steps import Steps
+from .evidence import evidence_for
 from .fit import Fit
 from .initialise import SIDE_MARGIN, fit_of
 from .methods import METHODS
@@ -19,8 +21,8 @@ from .start import Start
 from .step import advance
 
 # In each round: how many starts of each side are kept, and how many more steps they take.
-_ROUNDS = ((12, 1), (6, 2), (4, 3), (3, 4), (2, 5))
-_SCALES = (1.0, 0.75, 1.25)
+_ROUNDS = ((14, 1), (6, 2), (4, 3), (3, 4), (2, 5))
+_TOLERANCES = (0.25, 0.45)
 # What a start pays, in twice the log odds, for each tenth of a radius by which it misses the click.
 _MISS_COST = 10.0
 
@@ -49,13 +51,20 @@ def around(point: Array, volume: Volume, prior: Prior, frames: list[Frame]) -> S
 
 
 def _starts(click: Array, volume: Volume, prior: Prior, frame: Frame) -> list[Fit]:
-    """The mean shape with the click at each of some places in its core, and in three sizes about the deepest."""
-    atlas, core = prior.atlas, _core(prior, _ROUNDS[0][0] + 1 - len(_SCALES))
-    shapes = [click + scale * (atlas.mean - core[0]) for scale in _SCALES] + [
-        click + atlas.mean - one for one in core[1:]
-    ]
+    """The mean shape on the even region around the click and, as an organ may not stand out, with the click at each of
+    some places in its core."""
+    atlas, mean = prior.atlas, prior.atlas.mean_mesh
+    shapes = [click + atlas.mean - one for one in _core(prior, _ROUNDS[0][0] - 2 * len(_TOLERANCES))]
     landmarks = dict(zip(prior.protocol.landmark_names, frame.to_ras(shapes[0][atlas.n_vertices :]), strict=True))
     start = replace(Start.of(prior, METHODS["pca"], frame, landmarks, volume), is_placed_by_hand=False, slack=1.0)
+    centred = atlas.mean - np.average(mean.points, axis=0, weights=mean.vertex_areas)
+    ball_mm = (abs(mean.enclosed()) * atlas.dimension / (2 * np.pi * (atlas.dimension - 1))) ** (1 / atlas.dimension)
+    for tolerance in _TOLERANCES:
+        centre, radius_mm = blob_around(
+            evidence_for(start, volume, False).grids[1], click, 2 * atlas.size_mm, tolerance
+        )
+        # The rays stop short of the boundary, in its blur.
+        shapes += [centre + scale * centred for scale in (1, np.clip(1.1 * radius_mm / ball_mm, 0.6, 1.5))]
     fit = fit_of(start, volume, "pca", landmarks, None)
     return [replace(fit, surface=atlas.mesh_of(shape), shape=shape) for shape in shapes]
 
