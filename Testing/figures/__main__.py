@@ -18,7 +18,7 @@ add = parser.add_argument
 add("data", type=Path, metavar="DATA", help="the folder of the public cohorts")
 add("work", type=Path, metavar="WORK", help="holds the cohorts lung-left and lung-right; keeps folds and measurements")
 add("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART", help=f"any of: {', '.join(PARTS)}")
-add("--aorta", type=Path, metavar="DIR", help="the real CT and labels that docs/results.md names, for real-root")
+add("--aorta", type=Path, metavar="DIR", help="the real CT and labels that docs/results.md names, for tubes")
 add("--trial", type=count, metavar="N", help="measure N cases of each fold, print the tables and rewrite nothing")
 add_parallel_options(parser)
 options = parser.parse_args()

@@ -42,11 +42,11 @@ VARIANTS = {"T1": unaltered, "Shaded like T2": like_t2, "Wide ventricles": with_
 
 
 def subcortical(measurer: Measurer) -> Table:
-    yield "Scan", "Brains", ALL, *map(str.capitalize, STRUCTURES), "Parts flagged"
+    yield f"{len(measured(measurer))} brains", ALL, *map(str.capitalize, STRUCTURES), "Parts flagged"
     for variant in VARIANTS:
         found = measured(measurer, variant)
         parts = (mean(found, name, ".2f") for name in STRUCTURES)
-        yield variant, len(found), with_test_fold(found, ALL), *parts, share(found, "flagged")
+        yield variant, with_test_fold(found, ALL), *parts, share(found, "flagged")
 
 
 def measured(measurer: Measurer, variant: str = "T1") -> list[Measurement]:

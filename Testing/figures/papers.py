@@ -14,46 +14,35 @@ from ShapePriorLib.papers.experiments.probe import DISTANCE
 from ShapePriorLib.papers.experiments.summary import Result, Summary, summarise
 from ShapePriorLib.training.learn import Settings
 
-from .cells import Table, number
+from .cells import Table
 from .measuring import ROOT, Measurer
 
 _TRACT, _ROOT, _TWENTY = "synthetic-outflow-tract", "synthetic-aortic-root", "liver, 20 landmarks"
-_MODELS = {"pca": "gSSM", "shapeforest-no-sso": "cSSM", "shapeforest": "cSSM+SSO", "mixture5": "Mix 5"}
+_COMPARED = _TRACT, _ROOT, _TWENTY, "hippocampus"
+_MODELS = {"pca": "gSSM", "shapeforest": "cSSM+SSO"}
 # Grbić, Swee and Ionasec's Table 1 at 90% of the variance, and the initial errors of their Table 2, for those models.
-_THEIR_RECONSTRUCTION = {_TRACT: "0.84 0.75 0.71 0.80", _ROOT: "0.78 0.66 0.63 0.74", _TWENTY: "3.27 3.15 3.11 3.46"}
-_THEIR_START = {_TRACT: "1.65 1.32 1.29 1.50", _ROOT: "0.99 0.80 0.78 0.93", _TWENTY: "3.99 3.42 3.34 4.44"}
+_THEIR_RECONSTRUCTION = {_TRACT: "0.84, 0.71", _ROOT: "0.78, 0.63", _TWENTY: "3.27, 3.11"}
+_THEIR_START = {_TRACT: "1.65, 1.29", _ROOT: "0.99, 0.78", _TWENTY: "3.99, 3.34"}
 _SWEPT = "hippocampus", "liver", "lung_right"
 
 Summaries = dict[tuple[str, str, str, str], Summary]
 
 
 def reconstruction(measurer: Measurer) -> Table:
-    cohorts = _TRACT, _ROOT, _TWENTY, "hippocampus"
-    found = _run(measurer, "reconstruction", *cohorts)
-    yield "Cohort", "Cases", *_MODELS.values(), "cSSM+SSO less gSSM", "The paper"
-    for cohort in cohorts:
-        row = {method: found[cohort, "Reconstruction error (mm)", "90%", method] for method in _MODELS}
-        theirs = _theirs(_THEIR_RECONSTRUCTION, cohort)
-        yield cohort, row["pca"].n_cases, *map(_mm, row.values()), _gain(row["shapeforest"]), theirs
+    found = _run(measurer, "reconstruction", *_COMPARED)
+    yield "Cohort", "Cases", *_MODELS.values(), "The paper"
+    for cohort in _COMPARED:
+        row = [found[cohort, "Reconstruction error (mm)", "90%", method] for method in _MODELS]
+        yield cohort, row[0].n_cases, *map(_mm, row), _THEIR_RECONSTRUCTION.get(cohort, "")
 
 
 def start(measurer: Measurer) -> Table:
-    cohorts = _TRACT, _ROOT, _TWENTY, "hippocampus"
-    found = _run(measurer, "segmentation", *cohorts)
-    yield "Cohort", "Start", *_MODELS.values(), "SSC", "The paper"
-    for cohort in cohorts:
-        powell = (_mm(found[cohort, DISTANCE, "Powell start", method], False) for method in _MODELS)
-        yield cohort, "Powell", *powell, "", _theirs(_THEIR_START, cohort)
-        yield "", "posterior", *(_mm(found[cohort, DISTANCE, "start", method]) for method in (*_MODELS, "ssc")), ""
-
-
-def wrong_landmarks(measurer: Measurer) -> Table:
-    found = _run(measurer, "wrong-landmarks", "lung_right")
-    conditions, methods = (dict.fromkeys(key[place] for key in found) for place in (2, 3))
-    yield f"Method, on {next(iter(found.values())).n_cases} right lungs", *map(str.capitalize, conditions)
-    for method in methods:
-        row = (_written(found["lung_right", "Dice", one, method], ".3f", one == "clean") for one in conditions)
-        yield f"`{method}`", *row
+    found = _run(measurer, "segmentation", *_COMPARED)
+    yield "Cohort", "gSSM, Powell", "cSSM+SSO, Powell", *_MODELS.values(), "SSC", "The paper"
+    for cohort in _COMPARED:
+        powell = (_mm(found[cohort, DISTANCE, "Powell start", method]) for method in ("pca", "shapeforest"))
+        posterior = (_mm(found[cohort, DISTANCE, "start", method]) for method in (*_MODELS, "ssc"))
+        yield cohort, *powell, *posterior, _THEIR_START.get(cohort, "")
 
 
 def plot(name: str, *cohorts: str) -> Callable[[Measurer], object]:
@@ -90,19 +79,6 @@ def _parts(measurer: Measurer, cohort: str) -> list[Part]:
     return [Part(part.number, part.prior, part.kept, part.held_out[: measurer.trial]) for part in parts]
 
 
-def _written(summary: Summary, form: str, with_test_fold: bool) -> str:
-    tested = f" ({summary.test_fold.mean:{form}})" if with_test_fold and summary.test_fold else ""
-    return f"{summary.overall.mean:{form}}{tested}"
-
-
-def _mm(summary: Summary, with_test_fold: bool = True) -> str:
-    return _written(summary, ".2f", with_test_fold and summary.method in ("pca", "shapeforest", "ssc"))
-
-
-def _gain(summary: Summary) -> str:
-    assert summary.difference is not None
-    return " to ".join(number(value, "+.2f") for value in (summary.difference.low, summary.difference.high))
-
-
-def _theirs(table: dict[str, str], cohort: str) -> str:
-    return table.get(cohort, "").replace(" ", "/")
+def _mm(summary: Summary) -> str:
+    assert summary.test_fold is not None
+    return f"{summary.overall.mean:.2f} ({summary.test_fold.mean:.2f})"

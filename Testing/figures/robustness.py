@@ -16,8 +16,6 @@ _DAMAGE = {
     "Dark": "a dark ball",
     "Blurred": "a ball blurred",
     "Striped": "a ball of stripes",
-    "Reversed": "a ball of reversed contrast",
-    "Ghosted": "a ball with a ghost",
 }
 _MODELS = {"ssc": "SSC", "shapeforest": "ShapeForest", "pca": "PCA", "procrustes": "mean shape"}
 _FAULTS = "resected", "absent", "streaked", "non-contrast", "three clicks, two exchanged"
@@ -29,9 +27,9 @@ def robot(measurer: Measurer) -> Table:
         rows[f"`any`, {table.split('/')[1]}"] = measurer.study(robot_study, measurer.elsewhere("any", table))
     poor = [one for one in rows["`any`, liver"] if one.values.get(_BEFORE, 0) < 0.9]
     rows["Those livers that start under 0.9"] = poor
-    yield "Prior", "Cases", "Before", "After one click", "After ten", "Worst single click"
+    yield "Prior", "Cases", "Before", "After ten clicks", "Worst single click"
     for label, found in rows.items():
-        dice = mean(found, _BEFORE), mean(found, "Dice after one"), with_test_fold(found, "Dice after ten")
+        dice = mean(found, _BEFORE), with_test_fold(found, "Dice after ten")
         yield label, count(found), *dice, least(found, "Dice change of the worst click")
 
 

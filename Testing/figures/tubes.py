@@ -7,10 +7,10 @@ import numpy as np
 
 import ShapePriorLib as sp
 from ShapePriorLib.errors import require
-from ShapePriorLib.geometry.arrays import Array, apply_affine, length
+from ShapePriorLib.geometry.arrays import Array, apply_affine
 from ShapePriorLib.geometry.contour import contour
 from ShapePriorLib.geometry.mesh import Mesh
-from ShapePriorLib.geometry.nearest import distances, signed_distances
+from ShapePriorLib.geometry.nearest import distances
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.io.meshes import read_mesh
 from ShapePriorLib.io.protocols import read_protocol
@@ -42,7 +42,8 @@ FLOOR_MM = 6
 
 
 def tubes(measurer: Measurer) -> Table:
-    yield "Synthetic CTs", "Training shapes", "Cases", "Distance, shape prior alone (mm)", "Refined (mm)"
+    require(measurer.aorta, "It needs --aorta.")
+    yield "CT", "Cases", "Shape prior alone", "Refined"
     for name, family in FAMILIES.items():
         # A case depends on its family's size and its number, so these are other tubes of the same kinds.
         others = replace(family, n_cases=N_SCANS)
@@ -51,17 +52,10 @@ def tubes(measurer: Measurer) -> Table:
         for case in read_cohort(table)[: measurer.trial]:
             fits = _both(sp.read_volume(case.image), sp.read_landmarks(case.clicks), _prior(measurer, name))
             errors.append([_distance_mm(fit.mesh, read_mesh(case.segmentation)) for fit in fits])
-        label = name.removeprefix("synthetic-").replace("-", " ").capitalize()
-        yield label, N_SHAPES, len(errors), *(f"{mean:.2f}" for mean in np.mean(errors, axis=0))
-
-
-def real_root(measurer: Measurer) -> Table:
-    require(measurer.aorta, "It needs --aorta.")
+        yield name.replace("-", " ").capitalize(), len(errors), *(f"{mean:.2f}" for mean in np.mean(errors, axis=0))
     scan, label = (sp.read_volume(measurer.aorta / f"{name}.nii.gz") for name in ("ct_cropped", "aorta"))
-    yield "One real root", "Dice between the rims", "Mean distance to the wall (mm)", "Largest (mm)"
-    fits = _both(scan, LANDMARKS, _prior(measurer, "synthetic-aortic-root"))
-    for stage, fit in zip(("Shape prior alone", "Refined"), fits, strict=True):
-        yield stage, *_against_label(fit, label)
+    gaps = (_gaps_mm(fit, label) for fit in _both(scan, LANDMARKS, _prior(measurer, "synthetic-aortic-root")))
+    yield "Real aortic root", 1, *(f"{one.mean():.2f}, at most {one.max():.1f}" for one in gaps)
 
 
 @cache
@@ -78,27 +72,12 @@ def _distance_mm(mesh: Mesh, truth: Mesh) -> float:
     return (distances(truth, mesh.points).mean() + distances(mesh, truth.points).mean()) / 2
 
 
-def _ends(mesh: Mesh) -> list[tuple[Array, Array, float]]:
-    """For the lower rim and the upper: its centre, its normal out of the tube, and its mean radius."""
-    rim, loops, found = mesh.topology.rim, mesh.topology.rim_loops, []
-    for loop in range(2):
-        points = mesh.points[rim[loops == loop, 0]]
-        centre = points.mean(axis=0)
-        normal = np.linalg.svd(points - centre)[2][2]
-        found.append(
-            (centre, normal * np.sign(normal @ (centre - mesh.points.mean(axis=0))), length(points - centre).mean())
-        )
-    return sorted(found, key=lambda end: end[0][2])
-
-
-def _against_label(fit: sp.Fit, label: sp.Volume) -> tuple[str, str, str]:
+def _gaps_mm(fit: sp.Fit, label: sp.Volume) -> Array:
+    """From the label's wall, for each vertex that has one beside it."""
     wall = contour(label.array, 0.5)
-    wall = wall.moved_to(apply_affine(label.ijk_to_ras, wall.points)).outward()
-    (low, down, _), (high, up, _) = _ends(fit.mesh)
-    gaps = signed_distances(wall, fit.mesh.points[(low - fit.mesh.points) @ down > FLOOR_MM])[0]
-    voxels = apply_affine(label.ijk_to_ras, np.moveaxis(np.indices(label.array.shape), 0, -1))
-    # The descending aorta passes between the same planes.
-    between = ((voxels - low) @ down < 0) & ((voxels - high) @ up < 0) & (length(voxels - (low + high) / 2) < 35)
-    found, true = (between & (mask.array != 0) for mask in (fit.mask(), label))
-    dice = 2 * np.sum(found & true) / (found.sum() + true.sum())
-    return f"{dice:.3f}", f"{np.abs(gaps).mean():.2f}", f"{np.abs(gaps).max():.1f}"
+    mesh, wall = fit.mesh, wall.moved_to(apply_affine(label.ijk_to_ras, wall.points))
+    rims = (mesh.points[mesh.topology.rim[mesh.topology.rim_loops == loop, 0]] for loop in range(2))
+    lower = min(rims, key=lambda points: points[:, 2].mean())
+    centre = lower.mean(axis=0)
+    normal = np.linalg.svd(lower - centre)[2][2]
+    return distances(wall, mesh.points[np.abs((mesh.points - centre) @ normal) > FLOOR_MM])
