@@ -1,15 +1,23 @@
 """Corrections, and scans or masks that mislead."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from ShapePriorLib.evaluation.studies.atrophy import atrophy_study
 from ShapePriorLib.evaluation.studies.masks import mask_study
 from ShapePriorLib.evaluation.studies.misleading import hard_cases_study, misleading_study
 from ShapePriorLib.evaluation.studies.robot import robot_study
+from ShapePriorLib.fitting.segment import segment
+from ShapePriorLib.prior import Prior
+from ShapePriorLib.training.trials import Trial
 from ShapePriorLib.training.validation import Fold
 
 from .cells import Table, count, least, mean, share, with_test_fold
 from .measuring import Measurer
 
 _BEFORE = "Dice before the robot's clicks"
+_POOR = 0.9
 _DAMAGE = {
     "Clean": "clean",
     "Erased": "a ball erased",
@@ -25,8 +33,11 @@ def robot(measurer: Measurer) -> Table:
     rows = {label: measurer.study(robot_study, folds) for label, folds in _both_organs(measurer, 3).items()}
     for table in ("abdomen_mr/kidney", "abdomen_mr/spleen", "brain_t1/caudate", "abdomen_mr/liver"):
         rows[f"`any`, {table.split('/')[1]}"] = measurer.study(robot_study, measurer.elsewhere("any", table))
-    poor = [one for one in rows["`any`, liver"] if one.values.get(_BEFORE, 0) < 0.9]
-    rows["Those livers that start under 0.9"] = poor
+    poor = [one for one in rows["`any`, liver"] if one.values.get(_BEFORE, 0) < _POOR]
+    rows["Those that start under 0.9"] = poor
+    livers = measurer.cross_validated("liver", "liver_ct/cohort")
+    spoiled = [one for study in (erased_robot_study, dark_robot_study) for one in measurer.study(study, livers)]
+    rows["`liver`, spoiled CTs that start under 0.9"] = [one for one in spoiled if one.values]
     yield "Prior", "Cases", "Before", "After ten clicks", "Worst single click"
     for label, found in rows.items():
         dice = mean(found, _BEFORE), with_test_fold(found, "Dice after ten")
@@ -64,6 +75,19 @@ def masks(measurer: Measurer) -> Table:
     measures = " of the damaged mask", ", repaired with no image", ", repaired with the image", ", a sound mask"
     yield "Hippocampi", "Damaged", "Repaired without the scan", "With the scan", "A sound mask, repaired"
     yield count(found), *(with_test_fold(found, f"Dice{measure}") for measure in measures)
+
+
+def erased_robot_study(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
+    return _robot_if_poor(prior, replace(trial, volume=trial.with_hidden_ball(0.7, "median", rng)), method, rng)
+
+
+def dark_robot_study(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
+    return _robot_if_poor(prior, replace(trial, volume=trial.with_hidden_ball(0.7, "dark", rng)), method, rng)
+
+
+def _robot_if_poor(prior: Prior, trial: Trial, method: str, rng: np.random.Generator) -> dict[str, float]:
+    is_poor = trial.dice(segment(trial.volume, trial.clicks, prior, method)) < _POOR
+    return robot_study(prior, trial, method, rng) if is_poor else {}
 
 
 def _both_organs(measurer: Measurer, every_hippocampus: int) -> dict[str, list[Fold]]:
