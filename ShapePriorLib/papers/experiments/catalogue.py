@@ -28,7 +28,7 @@ class Experiment:
 
 EXPERIMENTS = {
     "reconstruction": Experiment("Reconstruction and specificity", reconstruction, "variance kept"),
-    "segmentation": Experiment("Error before and after refinement", segmentation, uses_images=True),
+    "segmentation": Experiment("Surface error by stage", segmentation, uses_images=True),
     "forest": Experiment("ShapeForest's parameters", forest_parameters, ""),
     "wrong-landmarks": Experiment("Missing and wrong landmarks", wrong_landmarks, baseline="ssc"),
     "low-dose": Experiment("Simulated low-dose CT", low_dose_scans, baseline="ssc", uses_images=True),

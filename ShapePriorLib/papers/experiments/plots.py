@@ -54,7 +54,7 @@ def save_plot(summaries: Sequence[Summary], title: str, axis: str, joined: bool,
             legend.values(),
             legend.keys(),
             loc="outside lower center",
-            ncols=5 if len(legend) > 7 else 7,
+            ncols=int(figure.get_figwidth() / 1.8),
             frameon=False,
             fontsize=9,
         )
