@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..geometry.arrays import Array, dot, radius
+from ..geometry.arrays import Array, axis_directions, dot, radius
 from ..geometry.mesh import Mesh
 from .votes import KINDS, Hints
 
@@ -21,7 +21,7 @@ def hint_features(mesh: Mesh, axes: Array, hints: Hints, edge_mm: float, fine_mm
             points, normals, hints.landmarks, [(1.5 * edge_mm, 2 * fine_mm), (4 * edge_mm, 2 * coarse_mm)]
         )
     if hints.bounds is not None and np.isfinite(hints.bounds).any():
-        directions = np.kron(np.eye(mesh.dimension), [1, -1])
+        directions = axis_directions(mesh.dimension)
         slack = hints.bounds - points @ directions
         ahead = slack / np.maximum(normals @ directions, 0.15)
         features[:, 4] = 1

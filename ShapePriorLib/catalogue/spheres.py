@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
-from ..geometry.arrays import Array, length, radius
+from ..geometry.arrays import Array, axis_directions, length, radius
 from ..geometry.mesh import Mesh
 from ..geometry.nearest import ClosestPoints, closest_points
 from ..geometry.procrustes import random_rotation
@@ -48,7 +48,7 @@ class SphereMap:
     @classmethod
     def onto(cls, mean: Mesh) -> "SphereMap":
         ball = sphere(3, 2 * N_VERTICES[3])
-        ball, poles = ball.moved_to(ball.points * radius(mean.points)), np.kron(np.eye(3), [1, -1]).T
+        ball, poles = ball.moved_to(ball.points * radius(mean.points)), axis_directions(3).T
         return cls(closest_points(mean, Template(ball, poles).register(mean, poles).points))
 
     def redraw(self, organ: Mesh, turn: Array) -> tuple[Mesh, Array]:

@@ -22,11 +22,14 @@ class Demands:
     signs: Array
     margin_mm: float
 
+    def gaps(self, above: Array) -> Array:
+        """How far each is from being met at these signed distances, negative if it has room to spare."""
+        return np.where(self.signs, self.signs * above + self.margin_mm, np.abs(above))
+
     def shortfalls(self, mesh: Mesh) -> tuple[Array, Array]:
-        """How far the surface is from meeting each, negative if it has room to spare; and where it should then pass."""
+        """The `gaps` that a surface leaves, and where it should pass to close them."""
         above, normals = signed_distances(mesh, self.points)
-        gaps = np.where(self.signs, self.signs * above + self.margin_mm, np.abs(above))
-        return gaps, self.points + (self.signs * self.margin_mm)[:, None] * normals
+        return self.gaps(above), self.points + (self.signs * self.margin_mm)[:, None] * normals
 
     def add_to(self, mesh: Mesh, soft: Constraints) -> Constraints:
         """The votes give way around each demand that they contradict, and the demands are added as hard constraints."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.arrays import axis_directions
 from ..geometry.frame import Frame
 from ..geometry.volume import Volume
 from ..prior import Prior
@@ -27,7 +28,7 @@ def by_direction(landmarks: Mapping[str, Any], prior: Prior, volume: Volume | No
 
     points = np.array([as_point(point, f"The landmark {name!r}") for name, point in landmarks.items()])
     local = Frame.of_points(volume.corners() if volume else points, prior.dimension).to_model(points)
-    reach = (local / (np.ptp(local, axis=0) + 1e-9)) @ np.kron(np.eye(prior.dimension), [1, -1])
+    reach = (local / (np.ptp(local, axis=0) + 1e-9)) @ axis_directions(prior.dimension)
     directions, rows = linear_sum_assignment(reach.T, maximize=True)
     return {
         names[prior.atlas.extremes[direction]]: points[row] for direction, row in zip(directions, rows, strict=True)

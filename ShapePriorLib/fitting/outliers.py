@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtri
 
-from ..geometry.arrays import Array
+from ..geometry.arrays import Array, axis_directions
 from ..geometry.nearest import signed_distances
 from ..geometry.procrustes import align
 from .fit import Fit
@@ -46,7 +46,7 @@ def _shortfalls(fit: Fit) -> Array:
     atlas, clicks = fit.prior.atlas, fit.start.placed
     if atlas.extremes is None:
         return np.full(len(clicks.indices), np.inf)
-    directions = np.kron(np.eye(atlas.dimension), [1, -1]).T[np.argsort(atlas.extremes)[clicks.indices]]
+    directions = axis_directions(atlas.dimension).T[np.argsort(atlas.extremes)[clicks.indices]]
     gaps = (fit.surface.points @ directions.T).max(axis=0) - (clicks.points * directions).sum(axis=1)
     variances = np.einsum("ci,cij,cj->c", directions, atlas.click_model.noise[clicks.indices], directions)
     return np.abs(gaps) / fit.start.unit_mm / np.sqrt(variances)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..geometry.arrays import Array, dot, length, unit
+from ..geometry.arrays import Array
 from ..geometry.flow import bump
 from ..geometry.mesh import Mesh
 from .demands import Demands, anchors
@@ -35,15 +35,14 @@ class Spread:
 def spread(mesh: Mesh, demands: Demands, errors_mm: Array) -> Spread:
     points, signs, margin_mm = demands.points, demands.signs, demands.margin_mm
     places = anchors(mesh, points, errors_mm)
-    closest, normals = places.of(mesh.points), unit(places.of(mesh.normals))
-    above = np.copysign(length(points - closest), dot(points - closest, normals))
-    depths = np.where(signs, signs * above + margin_mm, np.abs(above)).clip(0)
+    above, normals = places.signed_distances(mesh, points)
+    depths = demands.gaps(above).clip(0)
     # A point of another kind says where the error ends.
     room_mm = np.where(signs[:, None] != signs, cdist(points, points), np.inf).min(axis=1) / 2
     wanted = above + signs * np.maximum(np.minimum(_BEYOND * signs * above - margin_mm, room_mm), margin_mm)
 
     thickness_mm = abs(mesh.enclosed()) / mesh.vertex_areas.sum()
-    bumps = bump(cdist(mesh.points, closest), _REACH * thickness_mm + _REACH_PER_DEPTH * depths)
+    bumps = bump(cdist(mesh.points, places.of(mesh.points)), _REACH * thickness_mm + _REACH_PER_DEPTH * depths)
     # The far wall of a thin part is left alone, and what is more doubtful moves further.
     bumps *= ((1 + mesh.normals @ normals.T) / 2) ** 2
     bumps *= np.sqrt((errors_mm[:, None] / places.of(errors_mm)).clip(0.3, 2))

@@ -31,6 +31,11 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(length(vectors), 1e-12)[..., None]
 
 
+def axis_directions(dimension: int) -> Array:
+    """`(d, 2d)`: each axis forward and then back, as columns. This is the order of an organ's extreme points."""
+    return np.kron(np.eye(dimension), [1, -1])
+
+
 def apply_affine(matrix: Array, points: Array) -> Array:
     """Map `(..., d)` points through a homogeneous `(e + 1, d + 1)` matrix."""
     return points @ matrix[:-1, :-1].T + matrix[:-1, -1]

@@ -23,6 +23,11 @@ class ClosestPoints:
         """Per-vertex values, such as points or normals, interpolated to these places."""
         return np.einsum("pc,pc...->p...", self.weights, values[self.vertices])
 
+    def signed_distances(self, mesh: Mesh, points: Array) -> tuple[Array, Array]:
+        """How far each point is from its own place, positive outside the mesh, and the normal there."""
+        gaps, normals = points - self.of(mesh.points), unit(self.of(mesh.normals))
+        return np.copysign(length(gaps), dot(gaps, normals)), normals
+
 
 def closest_points(mesh: Mesh, points: Array, n_candidates: int = 12) -> ClosestPoints:
     """The place on the mesh closest to each of `(p, d)` points, among the cells with the nearest centres."""
@@ -41,9 +46,7 @@ def distances(mesh: Mesh, points: Array) -> Array:
 
 def signed_distances(mesh: Mesh, points: Array) -> tuple[Array, Array]:
     """The signed distance of each of `(p, d)` points from the mesh, positive outside, and the normal there."""
-    places = closest_points(mesh, points)
-    gaps, normals = points - places.of(mesh.points), unit(places.of(mesh.normals))
-    return np.copysign(length(gaps), dot(gaps, normals)), normals
+    return closest_points(mesh, points).signed_distances(mesh, points)
 
 
 def _nearest_cells(mesh: Mesh, points: Array, count: int) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import require
-from ..geometry.arrays import Array, check_array, length, radius
+from ..geometry.arrays import Array, axis_directions, check_array, length, radius
 from ..geometry.mesh import Mesh
 from ..geometry.procrustes import align
 from ..geometry.topology import Topology
@@ -88,7 +88,7 @@ class Atlas:
     @cached_property
     def extremes(self) -> Array | None:
         """If the landmarks are the organ's extreme points: which one is furthest along each axis, forward then back."""
-        reach = self.shapes[:: len(self.shapes) // 20 + 1] @ np.kron(np.eye(self.dimension), [1, -1])
+        reach = self.shapes[:: len(self.shapes) // 20 + 1] @ axis_directions(self.dimension)
         gaps = (reach.max(axis=1, keepdims=True) - reach[:, self.n_vertices :]).mean(axis=0)
         furthest = gaps.argmin(axis=0)
         each_once = sorted(furthest) == list(range(self.n_landmarks))
@@ -99,7 +99,7 @@ class Atlas:
         if self.extremes is None:
             return None
         reach = np.full((self.n_landmarks, self.n_landmarks), np.inf)
-        reach[clicks.indices] = clicks.points @ np.kron(np.eye(self.dimension), [1, -1])
+        reach[clicks.indices] = clicks.points @ axis_directions(self.dimension)
         return np.diagonal(reach[self.extremes])
 
     @cached_property

@@ -35,10 +35,15 @@ class Method:
     screened: bool = True
 
 
+def posterior_shape(model: GaussianModel, atlas: Atlas, clicks: Clicks) -> Array:
+    """A Gaussian model's posterior mean, in the clicks' frame."""
+    posterior = condition(model, clicks, atlas.click_model)
+    return posterior.pose(model.shape(posterior.coefficients))
+
+
 def infer_with_model(model: GaussianModel, atlas: Atlas, clicks: Clicks) -> Inference:
     """The posterior mean of a Gaussian model, which then regularises with the modes that hold 99% of its variance."""
-    posterior = condition(model, clicks, atlas.click_model)
-    return Inference(posterior.pose(model.shape(posterior.coefficients)), model.keeping(0.99).regularise)
+    return Inference(posterior_shape(model, atlas, clicks), model.keeping(0.99).regularise)
 
 
 def infer_with_pca(atlas: Atlas, clicks: Clicks) -> Inference:

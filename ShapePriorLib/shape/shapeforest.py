@@ -8,7 +8,7 @@ from ..geometry.arrays import Array
 from .atlas import Atlas
 from .clicks import Clicks
 from .gaussian import GaussianModel
-from .inference import Inference
+from .inference import Inference, posterior_shape
 from .posterior import condition
 
 # The paper's 30% of a small cohort would span too little. Some are left out all the same, or nothing is selected.
@@ -56,8 +56,7 @@ def infer_with_forest(
         return _constrained_model(atlas, selection).regularise(vertices, precisions)
 
     model = _constrained_model(atlas, select(atlas, clicks, share, climb_above_mm))
-    posterior = condition(model, clicks, atlas.click_model)
-    return Inference(posterior.pose(model.shape(posterior.coefficients)), regularise)
+    return Inference(posterior_shape(model, atlas, clicks), regularise)
 
 
 def _constrained_model(atlas: Atlas, selection: Selection) -> GaussianModel:

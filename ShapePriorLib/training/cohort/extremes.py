@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ...geometry.arrays import Array, length, radius
+from ...geometry.arrays import Array, axis_directions, length, radius
 from ...geometry.mesh import Mesh
 from ...prior import Landmark
 
 
 def extreme_points(surface: Mesh) -> Array:
     """The `(2d, d)` points furthest along each axis, positive then negative; of a flat face, its middle."""
-    reach = surface.points @ np.kron(np.eye(surface.dimension), [1, -1])
+    reach = surface.points @ axis_directions(surface.dimension)
     weights = np.exp((reach - reach.max(axis=0)) / (0.02 * radius(surface.points)))
     shares = weights * surface.vertex_areas[:, None]
     middles = shares.T @ surface.points / shares.sum(axis=0)[:, None]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...boundary.training.warp import Warp
-from ...geometry.arrays import Array, radius
+from ...geometry.arrays import Array, axis_directions, radius
 from ...geometry.mesh import Mesh
 from ...geometry.procrustes import align, random_rotation
 from ...prior import Prior
@@ -47,7 +47,7 @@ def extremes_of(prior: Prior) -> Array | None:
 
 def are_extreme(landmarks: Array, surface: Mesh) -> bool:
     """Whether a case's landmarks are its extreme points, in the order of `extreme_points`."""
-    directions = np.kron(np.eye(surface.dimension), [1, -1])
+    directions = axis_directions(surface.dimension)
     if len(landmarks) != directions.shape[1]:
         return False
     gaps = (surface.points @ directions).max(axis=0) - np.diagonal(landmarks @ directions)
