@@ -21,7 +21,9 @@ def begin_refining(stage):
 def test_refinement_ends_as_the_librarys(fitted, brain, left):
     start = fitted.outline()
     begin_refining(fitted)
+    np.testing.assert_array_equal(fitted.outline(), start)
     fitted.finish_job()
+    assert np.abs(fitted.outline() - start).max() > 0.1
     np.testing.assert_allclose(
         fitted.outline(), sp.segment(brain, left, fitted.session.step.prior).mesh.points, atol=1e-3
     )
