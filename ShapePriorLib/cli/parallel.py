@@ -22,6 +22,7 @@ _USUAL_MOST_JOBS = 8
 
 
 def add_parallel_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", action="store_true", help="work in threads instead of processes")
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
         "--jobs", "-j", type=count, metavar="N", help="processes to use (default: one per core, up to 8)"
@@ -33,21 +34,28 @@ def add_parallel_options(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def parallelism(arguments: argparse.Namespace) -> Iterator[None]:
-    """Within this block, the library's `joblib.Parallel` calls run where `--jobs` or `--dask` says."""
+    """Within this block, the library's `joblib.Parallel` calls run where `--jobs`, `--threads` and `--dask` say."""
     from joblib import cpu_count, parallel_config
-    from joblib.parallel import LokyBackend, get_active_backend
+    from threadpoolctl import threadpool_limits
 
+    threads = getattr(arguments, "threads", False)
     if arguments.dask is not None:
+        require(not threads, "Choose either --threads or --dask.")
         with _connect(arguments.dask) as client:
             _require_worker(client, arguments.dask)
             with parallel_config(backend="dask", n_jobs=-1):
                 yield
         return
-    watched = {"backend": "loky", "initializer": _end_with_parent, "initargs": (os.getpid(),)}
-    # `train --threads` has already chosen a backend without processes.
-    settings = watched if isinstance(get_active_backend()[0], LokyBackend) else {}
+    n_jobs = arguments.jobs or min(cpu_count(), _USUAL_MOST_JOBS)
+    if threads:
+        # Threads that each start a BLAS pool of their own only get in each other's way.
+        with parallel_config("threading", n_jobs=n_jobs), threadpool_limits(1):
+            yield
+        return
     try:
-        with parallel_config(n_jobs=arguments.jobs or min(cpu_count(), _USUAL_MOST_JOBS), **settings, **_sharing()):
+        with parallel_config(
+            "loky", n_jobs=n_jobs, initializer=_end_with_parent, initargs=(os.getpid(),), **_sharing()
+        ):
             yield
     except BrokenExecutor as error:
         raise ShapePriorError("A worker was killed, as when memory runs out. Try again with fewer --jobs.") from error

@@ -1,7 +1,6 @@
 """`shapeprior train`: learn a prior from segmentations."""
 
 import argparse
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +62,6 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     running("--check", action="store_true", help="stop at the quality table and the mean shape")
     running("--work", metavar="DIR", help="the work folder (default: PRIOR.work)")
     running("--json", action="store_true", help="report to another program, as one JSON object on each line")
-    running("--threads", action="store_true", help="work in threads instead of processes")
     add_parallel_options(parser)
     return parser
 
@@ -75,7 +73,6 @@ def run(arguments: argparse.Namespace) -> None:
     from ..training.pipeline import check_cases, train, workspace_for
     from .train_report import JsonReport, TextReport
 
-    require(not (arguments.threads and arguments.dask), "Choose either --threads or --dask.")
     require(arguments.output or arguments.list_labels, "Give the file to write the prior to, with -o PRIOR.shapeprior.")
     has_parts = wants_parts(arguments)
     settings = Settings(arguments.seed, arguments.effort, arguments.vertices, arguments.intensities)
@@ -97,11 +94,8 @@ def run(arguments: argparse.Namespace) -> None:
     assert work is not None
     report = JsonReport(work) if arguments.json else TextReport(work)
     report.pairing(pairing)
-    with ExitStack() as stack:
-        if arguments.threads:
-            _use_threads(stack)
-        stack.enter_context(parallelism(arguments))
-        options["progress"] = stack.enter_context(report.progress())
+    with parallelism(arguments), report.progress() as progress:
+        options["progress"] = progress
         prior: Prior | GroupPrior | None = None
         if has_parts:
             prior = run_parts(arguments, pairing.cases, protocol, settings, report, options)
@@ -112,15 +106,6 @@ def run(arguments: argparse.Namespace) -> None:
             prior = train(pairing.cases, protocol, settings, **options).prior
     if prior is not None:
         report.result(prior, arguments.output)
-
-
-def _use_threads(stack: ExitStack) -> None:
-    from joblib import parallel_config
-    from threadpoolctl import threadpool_limits
-
-    stack.enter_context(parallel_config(backend="threading"))
-    # Threads that each start a BLAS pool of their own only get in each other's way.
-    stack.enter_context(threadpool_limits(1))
 
 
 def _protocol(arguments: argparse.Namespace) -> "Protocol":

@@ -5,6 +5,8 @@ from concurrent.futures import BrokenExecutor
 from contextlib import closing
 
 from joblib import Parallel, delayed
+from joblib.externals.loky import ProcessPoolExecutor
+from joblib.parallel import LokyBackend, get_active_backend
 
 from ..errors import ShapePriorError
 from ..io.cohort import Case
@@ -17,9 +19,8 @@ def attempts(cases: Sequence[Case], job: Job) -> Generator[Attempt, None, None]:
     while waiting:
         # Any of the cases in hand may have killed a worker. The first one runs alone, to be cleared or blamed.
         chosen = list(waiting.values())[: 1 if alone else None]
-        tasks = (delayed(run_case)(case, job) for case in chosen)
         try:
-            with closing(Parallel(return_as="generator_unordered", batch_size=1)(tasks)) as finished:
+            with closing(_finished(chosen, job)) as finished:
                 for attempt in finished:
                     del waiting[attempt.case.name]
                     yield attempt
@@ -36,6 +37,21 @@ def attempts(cases: Sequence[Case], job: Job) -> Generator[Attempt, None, None]:
             if alone:
                 yield Attempt(waiting.pop(chosen[0].name), error=_cause_of_death(error))
             alone = not alone
+
+
+def _finished(cases: Sequence[Case], job: Job) -> Generator[Attempt, None, None]:
+    """Asked for one process, joblib would use this one, and a crash would end the run."""
+    backend, n_jobs = get_active_backend()
+    if not (isinstance(backend, LokyBackend) and n_jobs == 1):
+        yield from Parallel(return_as="generator_unordered", batch_size=1)(delayed(run_case)(one, job) for one in cases)
+        return
+    start = backend.backend_kwargs
+    worker = ProcessPoolExecutor(1, initializer=start.get("initializer"), initargs=start.get("initargs", ()))
+    try:
+        for case in cases:
+            yield worker.submit(run_case, case, job).result()
+    finally:
+        worker.shutdown(kill_workers=True)
 
 
 def _cause_of_death(error: Exception) -> str:

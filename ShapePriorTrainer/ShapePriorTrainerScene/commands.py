@@ -11,7 +11,7 @@ from ShapePriorLib.io.prior_file import load_prior
 from .study import full_path
 
 # Slicer's Python cannot start a pool of processes on macOS.
-_JOBS = ["--jobs=1"] * (sys.platform == "darwin")
+_JOBS = ["--threads", "--jobs=1"] * (sys.platform == "darwin")
 
 
 def beside(source: str, ending: str) -> str:

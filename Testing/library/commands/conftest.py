@@ -78,10 +78,13 @@ def ambiguous_clicks(bean, phantom_prior, tmp_path):
 
 @pytest.fixture
 def batch(shapeprior, leaf_file, tmp_path):
-    """Runs a batch from three unseen outlines in the test's folder, or from another `cohort`, into out/."""
+    """Runs a batch from three unseen outlines in the test's folder, or from another `cohort`, into out/.
+
+    It starts no worker, which is quicker and lets a test patch what a case runs.
+    """
     write_phantoms(tmp_path, count=3, dimension=2, first_seed=100)
 
     def run(*options, cohort="cohort.csv"):
-        return shapeprior("batch", cohort, "--prior", leaf_file, "-o", "out", "-j", 1, *options)
+        return shapeprior("batch", cohort, "--prior", leaf_file, "-o", "out", "--threads", "-j", 1, *options)
 
     return run

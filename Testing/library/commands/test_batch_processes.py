@@ -48,9 +48,13 @@ def is_alive(process):
 @posix
 def test_a_second_run_is_refused_and_a_killed_one_resumes_to_the_same_results(batch, refused, leaf_file, tmp_path):
     write_phantoms(tmp_path, count=6, dimension=2, first_seed=100)
-    with under_way(leaf_file, "1") as (process, _):
+    with under_way(leaf_file, "1") as (process, children):
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
+        for child in children:
+            child.suspend()
+            while child.status() != psutil.STATUS_STOPPED:
+                time.sleep(0.002)
         assert "Another batch" in refused("batch", "cohort.csv", "--prior", leaf_file, "-o", "out", "--no-refine")
     assert "in an earlier run" in batch().out
     batch("-o", "whole")
@@ -58,10 +62,11 @@ def test_a_second_run_is_refused_and_a_killed_one_resumes_to_the_same_results(ba
 
 
 @posix
+@pytest.mark.parametrize("jobs", ["1", "2"])
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
-def test_no_worker_outlives_its_run(batch, leaf_file, tmp_path, name):
+def test_no_worker_outlives_its_run(batch, leaf_file, tmp_path, name, jobs):
     write_phantoms(tmp_path, count=20, dimension=2, first_seed=100)
-    with under_way(leaf_file, "2") as (process, children):
+    with under_way(leaf_file, jobs) as (process, children):
         process.send_signal(getattr(signal, name))
         assert process.wait() == (130 if name == "SIGTERM" else -9) and len(children) >= 2
         patience = time.monotonic() + 30
@@ -102,6 +107,20 @@ def test_a_case_that_kills_its_worker_is_named_and_the_rest_are_done(leaf_file, 
     with parallel_config(n_jobs=2):
         first, *others = segment_cohort([Case(n, n, clicks=tmp_path) for n in "abc"], leaf_file, tmp_path)
     assert "killed, as when memory runs out" in first.error and [one.error for one in others] == ["reached"] * 2
+
+
+@posix
+def test_a_case_that_crashes_fails_alone_with_one_job(batch, shapeprior, leaf_file, monkeypatch):
+    parent = os.getpid()
+
+    def run_case(case, job):
+        if case.name == "patient101" and os.getpid() != parent:
+            os._exit(139)
+        return batch_case.run_case(case, job)
+
+    monkeypatch.setattr(batch_workers, "run_case", run_case)
+    assert shapeprior("batch", "cohort.csv", "--prior", leaf_file, "-o", "out", "--jobs", 1).status == 3
+    assert cells("status") == ["done", "failed", "done"] and "died in a crash" in cells("message")[1]
 
 
 def test_a_worker_with_other_code_is_blamed_and_no_scan(batch, monkeypatch):
