@@ -80,6 +80,7 @@ ATLAS = Record(
     sparsity=float,
     residual_mm=Array,
     start_band_scale=float,
+    subjects=Array | None,
 )
 WEIGHTS = Record(
     Weights,

@@ -22,6 +22,7 @@ class Atlas:
     Landmarks are points of their own, so they may lie off the surface and slide over it from case to case.
     `sparsity` is SSC's λ1 for inference from landmarks, relative to the click noise. `residual_mm` is `(n,)`: how
     far an unseen surface lies from the model's fit to it. `start_band_scale` calibrates the band before refinement.
+    `subjects` is `(k,)`, if known: a number that the shapes of one subject share, with any copies of them.
     """
 
     shapes: Array
@@ -31,6 +32,7 @@ class Atlas:
     sparsity: float
     residual_mm: Array
     start_band_scale: float = 1.0
+    subjects: Array | None = None
 
     def __post_init__(self) -> None:
         check_array("shapes", self.shapes, (None, None, self.click_model.noise.shape[-1]))
@@ -42,6 +44,8 @@ class Atlas:
         check_array("residual_mm", self.residual_mm, (self.n_vertices,))
         require(self.residual_mm.min() > 0 and 0 < self.start_band_scale < 1e3, "The shapes' spread is impossible.")
         self.forest.check_fits(self.landmarks)
+        if self.subjects is not None:
+            check_array("subjects", self.subjects, (len(self.shapes),), below=len(self.shapes))
 
     @property
     def dimension(self) -> int:

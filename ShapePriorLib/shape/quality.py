@@ -20,13 +20,14 @@ def compactness(atlas: Atlas) -> Array:
 
 
 def generalisation(atlas: Atlas) -> Array:
-    """The mean distance from a shape to its projection onto a PCA that was learned without it.
-
-    A prior does not record subjects. Folds are runs of consecutive shapes, which mostly keeps a subject's together.
-    """
-    scores, n_modes = _scores(atlas), _n_modes(atlas)
-    errors = []
-    for left_out in np.array_split(np.arange(len(scores)), min(N_FOLDS, len(scores))):
+    """The mean distance from a shape to its projection onto a PCA that was learned without its subject."""
+    scores, n_modes, subjects = _scores(atlas), _n_modes(atlas), atlas.subjects
+    if subjects is None or not np.ptp(subjects):
+        # Runs of consecutive shapes mostly keep unknown subjects together, and a lone subject has to be split.
+        subjects = np.arange(len(scores))
+    errors, numbers = [], np.unique(subjects)
+    for fold in np.array_split(numbers, min(N_FOLDS, len(numbers))):
+        left_out = np.isin(subjects, fold)
         model = GaussianModel.from_shapes(np.delete(scores, left_out, axis=0)[..., None])
         directions = model.modes[:n_modes, :, 0] / np.sqrt(model.variances[:n_modes, None])
         offsets = scores[left_out] - model.mean[:, 0]

@@ -15,7 +15,7 @@ from ..shape.forest_growing import ForestSettings, grow_forest
 from ..shape.gaussian import GaussianModel
 from ..shape.residuals import with_residuals
 from ..shape.ssc import compose_landmarks
-from .cohort.folds import subject_folds
+from .cohort.folds import subject_folds, subject_numbers
 from .correspondence.corresponded import Corresponded
 from .growing.copies import FULL_DICTIONARY, are_extreme, warped_copies
 
@@ -36,13 +36,16 @@ def learn_atlas(cases: list[Corresponded], rng: np.random.Generator) -> Atlas:
     shapes = np.array([pose(case.shape) for pose, case in zip(poses, cases, strict=True)], np.float32)
     click_model, subjects = _click_model(cases, poses), [case.specimen.case.subject for case in cases]
     if len(cases) >= _USUAL_CASES and len(set(subjects)) >= _USUAL_SUBJECTS:
-        return _measured_atlas(shapes, cases[0].mesh, click_model, subjects, _SPARSITIES, rng)
+        atlas = _measured_atlas(shapes, cases[0].mesh, click_model, subjects, _SPARSITIES, rng)
+        return replace(atlas, subjects=subject_numbers(subjects))
     rotation_spread, scale_spread = np.maximum([click_model.rotation_spread, click_model.scale_spread], _FIRST_SPREADS)
     click_model = replace(click_model, rotation_spread=float(rotation_spread), scale_spread=float(scale_spread))
     slide = all(are_extreme(case.specimen.landmarks, case.specimen.surface) for case in cases)
     if slide:
         click_model = replace(click_model, noise=_FIRST_SLIDE**2 * click_model.noise)
-    return widened_atlas(shapes, cases[0].mesh, click_model, np.arange(len(click_model.noise)) if slide else None, rng)
+    extremes = np.arange(len(click_model.noise)) if slide else None
+    atlas = widened_atlas(shapes, cases[0].mesh, click_model, extremes, rng)
+    return replace(atlas, subjects=np.resize(subject_numbers(subjects), len(atlas.shapes)))
 
 
 def widened_atlas(

@@ -9,10 +9,15 @@ from ...geometry.arrays import Array
 from ...io.cohort import Case
 
 
+def subject_numbers(subjects: Sequence[str]) -> Array:
+    """For each case, its subject's place in the order of first mention, which says nothing of the name."""
+    numbers = {subject: number for number, subject in enumerate(dict.fromkeys(subjects))}
+    return np.array([numbers[subject] for subject in subjects], np.int32)
+
+
 def subject_folds(subjects: Sequence[str], n_folds: int) -> Array:
     """A fold number for each case: subjects are dealt out in turn."""
-    numbers = {subject: number % n_folds for number, subject in enumerate(dict.fromkeys(subjects))}
-    return np.array([numbers[subject] for subject in subjects])
+    return subject_numbers(subjects) % n_folds
 
 
 def cohort_folds(cases: Sequence[Case], n_folds: int = 3) -> Array:

@@ -36,7 +36,7 @@ def add_case(
     """A new prior that has learned one more case. From `any` or `any-2d`, it is a prior of that case's organ.
 
     `growth.predictions[-1]` of the result is the Dice that `prior` reached on the case, from simulated clicks.
-    `same_subject` says that the prior has a case of this person already, such as the other side.
+    `same_subject` says that the prior's last case is of this person too, such as the other side.
     """
     require(isinstance(prior, Prior), f"{prior!r} is not a prior of one structure. Open one with load_prior.")
     require(side in (None, *SIDES), f"The side must be 'left' or 'right', not {side!r}.")
@@ -61,7 +61,7 @@ def add_case(
         atlas = learn_atlas([one], rng)
         n_copies, starts = len(atlas.shapes) - 1, atlas.model
     else:
-        (atlas, n_copies), starts = with_shape(prior, one.shape, rng), prior.atlas.model
+        (atlas, n_copies), starts = with_shape(prior, one.shape, same_subject, rng), prior.atlas.model
     own = prior.boundary if prior.boundary and not prior.is_general else first_boundary(atlas, one)
     n_learned = min(card.n_images, len(growth.predictions) + _MOST_EARLIER_SCANS)
     learning = part_of(progress, 0.25, 1)

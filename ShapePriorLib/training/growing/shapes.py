@@ -10,6 +10,7 @@ from ...prior import Growth, Prior
 from ...shape.atlas import Atlas
 from ...shape.clicks import ClickModel
 from ...shape.forest_growing import ForestSettings, grow_forest
+from ...shape.quality import N_FOLDS
 from ..atlas import LEAST_ROTATION_SPREAD, LEAST_SCALE_SPREAD, widened_atlas
 from .copies import FULL_DICTIONARY, extremes_of, warped_copies
 
@@ -17,21 +18,24 @@ from .copies import FULL_DICTIONARY, extremes_of, warped_copies
 _COPIES_OF_ADDED = 5
 
 
-def with_shape(prior: Prior, shape: Array, rng: np.random.Generator) -> tuple[Atlas, int]:
+def with_shape(prior: Prior, shape: Array, same_subject: bool, rng: np.random.Generator) -> tuple[Atlas, int]:
     """The prior's atlas with a case's `(n + m, d)` shape, and how many of its shapes are now copies."""
     atlas, growth, extremes = prior.atlas, prior.growth or Growth(), extremes_of(prior)
     count, n_added = len(atlas.shapes) - growth.n_copies, len(growth.predictions) + 1
     pose = align(shape[: atlas.n_vertices], atlas.mean_mesh.points)
     shapes = _toward(pose, count)(np.concatenate([atlas.shapes[:count], pose(shape)[None]])).astype(np.float32)
     click_model, n_earlier = _with_pose(atlas.click_model, pose, count), len(shapes) - n_added
+    # Unknown subjects stay runs of consecutive shapes, as the generalisation curve takes them.
+    known = np.arange(count) * min(N_FOLDS, count) // count if atlas.subjects is None else atlas.subjects[:count]
+    subjects = np.append(known, known[-1] if same_subject else known.max() + 1).astype(np.int32)
     if n_earlier < FULL_DICTIONARY:
         grown = widened_atlas(shapes, atlas.mean_mesh, click_model, extremes, rng)
-        return grown, len(grown.shapes) - len(shapes)
+        return replace(grown, subjects=np.resize(subjects, len(grown.shapes))), len(grown.shapes) - len(shapes)
     n_copies = max(min(_COPIES_OF_ADDED * n_added, n_earlier - n_added), 0)
     copies = warped_copies(shapes[n_earlier:], atlas.mean_mesh, n_copies, len(shapes), extremes, rng)
-    shapes = np.concatenate([shapes, copies])
+    shapes, subjects = np.concatenate([shapes, copies]), np.r_[subjects, np.resize(subjects[n_earlier:], n_copies)]
     forest = grow_forest(shapes, atlas.n_landmarks, ForestSettings(), rng)
-    return replace(atlas, shapes=shapes, click_model=click_model, forest=forest), n_copies
+    return replace(atlas, shapes=shapes, click_model=click_model, forest=forest, subjects=subjects), n_copies
 
 
 def _toward(pose: Similarity, count: int) -> Similarity:

@@ -18,7 +18,7 @@ from ...shape.clicks import ClickModel
 from ...shape.forest_growing import ForestSettings, grow_forest
 from ...shape.gaussian import GaussianModel
 from ...shape.residuals import with_residuals
-from ..cohort.folds import subject_folds
+from ..cohort.folds import subject_folds, subject_numbers
 from ..correspondence.template import coarse_to_fine
 
 # The joint mesh has about this many vertices, and each piece a number within these bounds.
@@ -133,7 +133,9 @@ def _atlas(shapes: Array, cells: Array, pieces: list[Piece], subjects: list[str]
     aligned, clicks = _aligned(shapes).astype(np.float32), _click_model(pieces)
     forest = grow_forest(aligned, len(clicks.noise), _FOREST, rng)
     unmeasured = np.ones(aligned.shape[1] - len(clicks.noise))
-    atlas = Atlas(aligned, cells.astype(np.int32), clicks, forest, _SPARSITY, unmeasured)
+    atlas = Atlas(
+        aligned, cells.astype(np.int32), clicks, forest, _SPARSITY, unmeasured, subjects=subject_numbers(subjects)
+    )
     return with_residuals(atlas, subject_folds(subjects, 8))
 
 

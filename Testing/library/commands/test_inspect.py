@@ -12,8 +12,10 @@ from PIL import Image
 import ShapePriorLib as sp
 from ShapePriorLib.evaluation.report.drawing import cameras_for, draw_mesh
 from ShapePriorLib.evaluation.report.page import report_html
-from ShapePriorLib.prior import Code, Landmark
+from ShapePriorLib.io.cohort import read_cohort
+from ShapePriorLib.prior import Code, Growth, Landmark
 from ShapePriorLib.shape import quality
+from ShapePriorLib.training.growing.shapes import with_shape
 
 
 class Page(HTMLParser):
@@ -79,6 +81,22 @@ def test_views_are_not_mirrored_and_an_open_surface_shows_its_darker_inside():
     white = np.full((len(bowl.points), 3), 255)
     inside, outside = (draw_mesh(bowl, white, cameras[title], 100) for title in ("From above", "From below"))
     assert inside.getpixel((50, 50))[0] < 0.7 * outside.getpixel((50, 50))[0]
+
+
+def test_generalisation_holds_a_subject_out_whole_wherever_its_cases_are_listed(outline_cohort, tmp_path):
+    once = [replace(case, image=None) for case in read_cohort(outline_cohort)[:6]]
+    twice = once + [replace(case, name=f"{case.name} again") for case in once]
+    sp.train(twice, output=tmp_path / "twice.shapeprior", validation="none")
+    atlas = sp.load_prior(tmp_path / "twice.shapeprior").atlas
+    assert atlas.subjects.tolist() == [*range(6)] * 2 and b"patient" not in (tmp_path / "twice.shapeprior").read_bytes()
+    assert quality.generalisation(replace(atlas, subjects=None))[4] < 0.01 < 0.1 < quality.generalisation(atlas)[4]
+
+
+def test_added_cases_and_their_copies_keep_their_subjects(outline_prior):
+    atlas, n_copies = with_shape(outline_prior, outline_prior.atlas.shapes[0], False, np.random.default_rng(0))
+    grown = replace(outline_prior, atlas=atlas, growth=Growth((0.9,), n_copies))
+    atlas, _ = with_shape(grown, atlas.shapes[1], True, np.random.default_rng(0))
+    assert atlas.subjects[:28].tolist() == [*range(13), 12] * 2
 
 
 def test_the_curves_agree_with_plain_versions(outline_prior):
