@@ -18,9 +18,10 @@ from ..progress import Progress, part_of, silent
 from .calibration import with_own_support, with_support_limit
 from .cohort.folds import cohort_folds
 from .correspondence.carrying import MeanLandmarks
+from .correspondence.shown_means import keep_mean
 from .learn import Settings, learn_prior
-from .preparation import Prepared, prepare
-from .review import Review, save_review
+from .preparation import Prepared, prepare, without
+from .review import LEFT_OUT, Review, save_review
 from .scoring import calibrated, with_card
 from .validation import Fold, load_folds, training_folds
 from .workspace import Workspace, work_folder_of
@@ -60,9 +61,10 @@ def train(
     require(folds is None or validation != "none", "Saved folds are for validation, which is turned off. Drop one.")
     cases, settings, workspace = _listed(cases), settings or Settings(), workspace_for(output, work)
     fold_effort = 0.0 if folds else _FOLD_EFFORTS[validation] * settings.effort
-    preparing, learning, waiting, scoring = _stages(cases, settings.effort, fold_effort, validation != "none", progress)
+    kept = without(cases, exclude)
+    preparing, learning, waiting, scoring = _stages(kept, settings.effort, fold_effort, validation != "none", progress)
     if validation != "none":
-        cohort_folds(cases)  # Refuses a subject in two folds now, not after the learning.
+        cohort_folds(kept)  # Refuses a subject in two folds now, not after the learning.
 
     prepared = _prepared(cases, protocol, settings, workspace, exclude, mean_landmarks, preparing)
     reviewed(prepared.review)
@@ -88,8 +90,8 @@ def assessed(prior: Prior, prepared: Prepared, folds: list[Fold] | str, quick: b
     if isinstance(folds, str):
         return replace(prior, card=replace(prior.card, validation=f"Not cross-validated: {folds}"))
     notes = ["Each fold's prior was trained with a quarter of this one's effort."] * (quick and bool(prior.boundary))
-    if count := len(prepared.review.cases) - len(prepared.cases):
-        notes.append(f"Cases that were excluded or left out ({count}) are not counted.")
+    if count := len(prepared.review.with_status(LEFT_OUT)):
+        notes.append(f"Cases that were left out ({count}) are not counted.")
     tuned, folds = calibrated(prior, folds, part_of(progress, 0, 0.6))
     prior = tuned or prior
     if quick:
@@ -142,6 +144,7 @@ def _prepared(
     # No file or folder lends the prior its name, since any of them may be a patient's.
     prepared = prepare(cases, protocol or Protocol(DEFAULT_NAME), settings, workspace, exclude, placed, progress)
     if workspace.folder is not None:
+        keep_mean(prepared.review, workspace.folder)
         save_review(prepared.review, workspace.folder)
     return prepared
 

@@ -18,6 +18,7 @@ from .cohort.upright import NO_SHARED_POSE
 from .correspondence.carrying import MeanLandmarks, carry, mean_shape
 from .correspondence.corresponded import Corresponded
 from .correspondence.matching import Agreement, Matches, match, measure, outlier_scores
+from .correspondence.shown_means import ShownMean, onto
 from .learn import FEWEST_IMAGES, Settings, require_enough
 from .review import EXCLUDED, LEFT_OUT, USED, CaseReview, Review, mean_frame
 from .workspace import Workspace, case_key, key_of
@@ -29,8 +30,7 @@ _GOOD_DICE = 0.9
 class Prepared:
     """The `cases` to learn from and their `protocol`, out of every case that could be `opened`.
 
-    Excluded cases are opened and matched like the rest, so that excluding one changes nothing for the others.
-    `key` stands for all that `opened` depends on.
+    Excluded cases are not opened, and are known only to the review. `key` stands for all that `opened` depends on.
     """
 
     protocol: Protocol
@@ -60,7 +60,7 @@ def prepare(
     progress: Progress = silent,
 ) -> Prepared:
     """Steps whose inputs have not changed since the workspace last saw them are not repeated."""
-    excluded = _named(cases, exclude)
+    rows, cases = {case.name: replace(_row(case), status=EXCLUDED) for case in cases}, without(cases, exclude)
     require_enough(len(cases))
     progress("Reading cases", 0.0)
     cases, protocol, remarks = sides_from_names(cases, replace(protocol, landmarks=()) if placed else protocol)
@@ -71,7 +71,7 @@ def prepare(
     key = key_of([case_key(case) for case in cases], protocol.landmarks, protocol.side, protocol.paired)
     kept = workspace.remembered("surfaces", key, _Opened, lambda: _open(cases, protocol, part_of(progress, 0, 0.2)))
     opened = _restored(kept, cases, protocol)
-    flipped = mirror_images(opened, excluded)
+    flipped = mirror_images(opened)
 
     matched, failures = matched_in(workspace, "meshes", key, opened.specimens, settings, part_of(progress, 0.2, 0.95))
     measured_key = key_of(key, settings.seed, settings.n_points)
@@ -80,14 +80,17 @@ def prepare(
     )
     faults = {matched[at].specimen.case.name: why for at, why in agreement.faults(matched[0].mesh).items()}
     left_out = opened.left_out | failures | faults
-    usable = np.array([case.specimen.case.name not in {*left_out, *excluded} for case in matched])
+    usable = np.array([case.specimen.case.name not in left_out for case in matched])
     # With nothing usable there is still a table to show, which says why.
     typical = usable if usable.any() else ~usable
     if placed is not None:
-        matched = carry(placed, mean_shape(_where(matched, typical))[0], matched)
+        mean = mean_shape(_where(matched, typical))[0]
+        if workspace.folder is not None:
+            placed = replace(placed, points=onto(placed.points, ShownMean.of_cases(mean, matched), workspace.folder))
+        matched = carry(placed, mean, matched)
     final = replace(opened.protocol, landmarks=placed.landmarks) if placed else opened.protocol
 
-    rows = {case.name: _row(case) for case in cases}
+    rows |= {case.name: _row(case) for case in cases}
     for one, *figures in zip(
         matched, agreement.dice, agreement.n_folded, agreement.slip, outlier_scores(matched, typical), strict=True
     ):
@@ -96,7 +99,6 @@ def prepare(
         rows[name] = replace(rows[name], notes=(*rows[name].notes, "it looks like a mirror image of the others"))
     for name, why in left_out.items():
         rows[name] = replace(rows[name], status=LEFT_OUT, notes=(why, *rows[name].notes))
-    rows |= {name: replace(rows[name], status=EXCLUDED) for name in excluded}
 
     used = _where(matched, usable)
     remarks += [*kept.remarks, *_remarks(used, agreement, placed is not None)]
@@ -116,12 +118,14 @@ def matched_in(
     return matches.on(specimens), matches.failures
 
 
-def _named(cases: Sequence[Case], names: Collection[str]) -> set[str]:
+def without(cases: Sequence[Case], names: Collection[str]) -> list[Case]:
+    """The cases other than those of these names, in any capitals."""
     known = {case.name.casefold(): case.name for case in cases}
     require(len(known) == len(cases), "Two cases have the same name. Give each its own.")
     unknown = [name for name in names if name.casefold() not in known]
     require(not unknown, f"There is no case {listed(unknown)} to exclude. The cases are {listed(known.values(), 3)}.")
-    return {known[name.casefold()] for name in names}
+    excluded = {known[name.casefold()] for name in names}
+    return [case for case in cases if case.name not in excluded]
 
 
 def _open(cases: list[Case], protocol: Protocol, progress: Progress) -> _Opened:

@@ -83,6 +83,8 @@ class RunningSection(BenchSection):
     def _take(self, event: str) -> None:
         if event != "progress":
             self.attempt(Bench.take, event)
+        if event == "reviewed" and self.bench.review is not None and self.bench.points.is_shown:
+            self.stage.show_mean()
 
     def _end(self, bench: Bench, reason: str) -> None:
         bench.run = None

@@ -78,6 +78,7 @@ class Bench:
         self.change(excluded=self.step.excluded | {case.name for case in review.with_status(EXCLUDED)})
         if self.step.placed_file.is_file() and not self.points.rows():
             self.points.restore(read_mean_landmarks(self.step.placed_file))
+            self.points.follow(review, self.step.work_folder)
             self.change(own_landmarks=review.landmark_names == tuple(name for name, _ in self.points.rows()))
 
     def set_used(self, name: str, used: bool) -> None:
@@ -118,6 +119,8 @@ class Bench:
                 self.review = next(iter(self.surfaces.values()), None)
         elif event == "reviewed":
             self.review = load_review(self._running.work_folder)
+            if self.review is not None:
+                self.points.follow(self.review, self._running.work_folder)
         elif event == "saved":
             self.prior, self.trained = load_prior(self._running.prior_file), self._running
 

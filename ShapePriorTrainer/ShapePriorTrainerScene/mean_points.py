@@ -1,9 +1,13 @@
 """The landmarks that the user places on the mean shape."""
 
+from pathlib import Path
+
 import numpy as np
 
+from ShapePriorLib.geometry.arrays import Array
 from ShapePriorLib.prior import Landmark
 from ShapePriorLib.training.correspondence.carrying import MeanLandmarks
+from ShapePriorLib.training.correspondence.shown_means import ShownMean, onto
 from ShapePriorLib.training.review import Review, mean_frame
 from ShapePriorScene.coordinates import Node
 from ShapePriorScene.points import POINT_LIST, placed_points, stop_placing
@@ -32,6 +36,10 @@ class MeanPoints:
         node.SetDisplayVisibility(True)
         return node
 
+    @property
+    def is_shown(self) -> bool:
+        return bool((node := self.find()) and node.GetDisplayVisibility())
+
     def hide(self) -> None:
         if node := self.find():
             stop_placing(node)
@@ -54,14 +62,23 @@ class MeanPoints:
             node.RemoveNthControlPoint(list(placed_points(node))[row])
 
     def read(self) -> MeanLandmarks:
-        node = self.find()
-        points = np.reshape(list(placed_points(node).values()) if node else [], (-1, 3)) - ORIGIN
-        return MeanLandmarks(tuple(Landmark(name.strip(), text) for name, text in self.rows()), points)
+        return MeanLandmarks(tuple(Landmark(name.strip(), text) for name, text in self.rows()), self._places())
+
+    def follow(self, review: Review, work: Path) -> None:
+        """Bring points that were placed on an earlier mean shape to the same places on the review's."""
+        if (node := self.find()) and self.rows():
+            moved = onto(self._places(), ShownMean.of_review(review), work) + ORIGIN
+            for index, point in zip(placed_points(node), moved, strict=True):
+                node.SetNthControlPointPositionWorld(index, point)
 
     def restore(self, placed: MeanLandmarks) -> None:
         node = self.find() or self._add()
         for landmark, point in zip(placed.landmarks, placed.points + ORIGIN, strict=True):
             node.SetNthControlPointDescription(node.AddControlPoint(*point, landmark.name), landmark.instruction)
+
+    def _places(self) -> Array:
+        node = self.find()
+        return np.reshape(list(placed_points(node).values()) if node else [], (-1, 3)) - ORIGIN
 
     def _add(self) -> Node:
         node = self.gallery.scene.AddNewNodeByClass(POINT_LIST, "Landmarks on the mean shape")

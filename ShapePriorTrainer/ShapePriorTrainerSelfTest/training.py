@@ -57,10 +57,10 @@ class Training(unittest.TestCase):
         panel.landmarks.table.item(0, 0).setText("tip")
         panel.landmarks.table.item(0, 1).setText("The <b>front</b> end.")
 
-        matched = (self.folder / "bean.work" / "meshes.npz").stat().st_mtime_ns
         user.run(panel.running.train)
         prior = load_prior(self.output)
-        assert (self.folder / "bean.work" / "meshes.npz").stat().st_mtime_ns == matched
+        assert np.abs(self.bench.points.read().points - prior.atlas.mean_landmarks).max() < 0.5
+        assert panel.quality.table.item(user.row_of("case4_seg"), 1).text() == "–"
         assert prior.card.n_cases == 8 and prior.card.accuracy
         assert (prior.protocol.landmarks[0].name, prior.protocol.landmarks[0].instruction) == (
             "tip",

@@ -42,6 +42,7 @@ def test_a_study_is_trained_and_taken_up_again_with_its_exclusions_and_landmarks
     node = bench.points.show(bench.review)
     on_show = slicer.util.arrayFromModelPoints(bench.gallery.models[0])
     np.testing.assert_allclose(on_show - ORIGIN, bench.review.mean.points, atol=1e-3)
+    first_mean = bench.review.mean
     for point in on_show[:5]:
         node.AddControlPoint(*point)
     bench.points.remove(4)
@@ -50,16 +51,18 @@ def test_a_study_is_trained_and_taken_up_again_with_its_exclusions_and_landmarks
     assert bench.prior.card.n_cases == 6
     assert bench.prior.protocol.landmark_names == ("point_1", "stalk", "point_3", "point_4")
     assert bench.prior.protocol.landmarks[1].instruction == "Where it hangs, «here»."
-    assert np.abs(bench.prior.atlas.mean_landmarks - bench.review.mean.points[:4, :2]).max() < 0.5
+    assert np.abs(bench.prior.atlas.mean_landmarks - bench.points.read().points[:, :2]).max() < 0.1
+    assert 0 < np.abs(bench.points.read().points - first_mean.points[:4]).max() < 2
     assert bench.would_replace() is None
 
-    rows = bench.points.rows()
+    rows, places = bench.points.rows(), bench.points.read().points
     bench.gallery.scene.Clear()
     later = Bench(bench.gallery.scene)
     later.choose_source(bench.step.source)
     later.change(name="leaf", output=bench.step.output, effort=0.01)
     later.resume()
     assert (later.step, later.points.rows()) == (bench.step, rows)
+    np.testing.assert_allclose(later.points.read().points, places, atol=1e-3)
     assert later.would_replace() == folder / "leaf.shapeprior"
 
 

@@ -1,6 +1,5 @@
 """Which side a case is of when nothing names it: from the handedness of its shape."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -56,9 +55,9 @@ def _paired_if_mixed(cohort: Cohort, hands: Array) -> tuple[Cohort, list[str]]:
     return cohort, [BOTH_SIDES, *remarks]
 
 
-def mirror_images(cohort: Cohort, excluded: Collection[str]) -> list[str]:
+def mirror_images(cohort: Cohort) -> list[str]:
     """The few cases of an unpaired cohort that look like mirror images of the rest. Many of them are refused."""
-    specimens = [one for one in cohort.specimens if one.case.name not in excluded]
+    specimens = cohort.specimens
     if cohort.protocol.paired or len(specimens) < 2:
         return []
     hands = handedness([one.surface for one in specimens])

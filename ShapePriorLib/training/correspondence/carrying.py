@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .corresponded import Corresponded
 
 # In the organ's radii: a point nearer than the first is meant to be on the surface, and one past the second is astray.
-_ON_SURFACE, _FURTHEST = 0.06, 1.0
+ON_SURFACE, _FURTHEST = 0.06, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ def carry(placed: MeanLandmarks, mean: Mesh, cases: Sequence["Corresponded"]) ->
         f"The landmark {quoted(placed.landmarks[gaps.argmax()].name)} is {gaps.max():.0f} mm from the mean shape. "
         "Place the landmarks on the mean shape, not on a case.",
     )
-    offsets[gaps < _ON_SURFACE * size_mm] = 0
+    offsets[gaps < ON_SURFACE * size_mm] = 0
 
     def carried(case: "Corresponded") -> "Corresponded":
         pose = align(mean.points, case.mesh.points)

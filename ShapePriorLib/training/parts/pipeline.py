@@ -15,13 +15,14 @@ from ...geometry.frame import Frame
 from ...io.cohort import Case, read_cohort
 from ...io.group_file import save_prior
 from ...io.label_lists import Label
-from ...io.paths import PathLike, listed, quoted
+from ...io.paths import PathLike, quoted
 from ...io.volumes import read_volume
 from ...parts.prior import MOST_PIECES, GroupPrior, Part
 from ...prior import Protocol
 from ...progress import Progress, counted, part_of, silent
 from ..learn import FEWEST_CASES, FEWEST_IMAGES, Settings
 from ..pipeline import check_cases, train, workspace_for
+from ..preparation import without
 from ..review import USED, Review
 from .detector import with_group_detector
 from .joint import Draft, learn_group
@@ -66,17 +67,16 @@ def train_parts(
 
     The landmarks are each surface's extreme points. A case may lack a part.
     """
-    cases = list(cases) if isinstance(cases, Sequence) and not isinstance(cases, str) else read_cohort(cases)
+    cases = without(
+        cases if isinstance(cases, Sequence) and not isinstance(cases, str) else read_cohort(cases), exclude
+    )
     protocol, settings = protocol or Protocol(DEFAULT_NAME), settings or Settings()
     require(not protocol.side, "Each part has its own side, so the prior has none. Put it in the parts' names.")
     require(
         len(cases) >= FEWEST_CASES and len({case.subject for case in cases}) >= 3,
         f"A prior of several parts needs at least {FEWEST_CASES} cases from 3 subjects. Add cases.",
     )
-    folder, excluded = workspace_for(output, work).folder, {name.casefold() for name in exclude}
-    unknown = excluded - {case.name.casefold() for case in cases}
-    require(not unknown, f"There is no case {listed(sorted(unknown))} to exclude. Check its name.")
-    cases = [case for case in cases if case.name.casefold() not in excluded]
+    folder = workspace_for(output, work).folder
     found = list_labels(cases, part_of(progress, 0, 0.01))
     chosen = found.common if parts is None else parts
     named = parts_of(chosen, list(found.counts))

@@ -104,20 +104,44 @@ def test_another_shape_has_the_highest_outlier_score(bare, tmp_path):
     assert [case.name for case in review.cases if case.needs_a_look] == ["ball"]
 
 
-def test_excluding_a_case_matches_nothing_again_but_a_changed_file_does(bare, tmp_path, monkeypatch):
+def test_a_second_run_matches_nothing_again_unless_a_file_has_changed(bare, tmp_path, monkeypatch):
     write_volume(phantom(0).mask, tmp_path / "own.nrrd")
     cases = [replace(bare[0], segmentation=tmp_path / "own.nrrd"), *bare[1:]]
     first, calls, real = check_cases(cases, settings=SMALL, work=tmp_path / "work"), [], preparation.match
     monkeypatch.setattr(preparation, "match", lambda *arguments: calls.append(1) or real(*arguments))
-    second = train(cases, settings=SMALL, work=tmp_path / "work", exclude=[bare[3].name.upper()], validation="none")
+    second = train(cases, settings=SMALL, work=tmp_path / "work", validation="none")
     assert not calls
-    assert second.prior.card.n_cases == len(cases) - 1
-    assert [case.name for case in load_review(tmp_path / "work").with_status(EXCLUDED)] == [bare[3].name]
     np.testing.assert_array_equal(first.cases[0].vertices, second.review.cases[0].vertices)
 
     write_volume(phantom(50).mask, tmp_path / "own.nrrd")
     third = check_cases(cases, settings=SMALL, work=tmp_path / "work")
     assert distances(phantom(50).mesh, third.cases[0].vertices).mean() < 0.4
+
+
+def test_an_excluded_case_leaves_no_trace_in_the_prior(outline_cohort, tmp_path):
+    cases, settings = read_cohort(outline_cohort)[:9], Settings(effort=0.01)
+    cases[3] = replace(cases[3], side="right")
+    cases[4] = replace(cases[4], side="left")
+    check_cases(cases, settings=settings, output=tmp_path / "a.shapeprior")
+    train(cases, settings=settings, output=tmp_path / "a.shapeprior", exclude=[cases[3].name.upper()])
+    train(cases[:3] + cases[4:], settings=settings, output=tmp_path / "b.shapeprior")
+    assert (tmp_path / "a.shapeprior").read_bytes() == (tmp_path / "b.shapeprior").read_bytes()
+    statuses = [(case.name, case.status) for case in load_review(tmp_path / "a.work").cases]
+    assert statuses == [(case.name, EXCLUDED if case is cases[3] else USED) for case in cases]
+
+
+def test_placed_landmarks_keep_their_places_when_an_exclusion_mirrors_the_mean_shape(tmp_path):
+    cases = both_sides(tmp_path, [f"{n}_{'LR'[n % 2]}" for n in range(8)], False)
+    options = {"settings": SMALL, "work": tmp_path / "work"}
+    mean = check_cases(cases, **options).mean
+    points = np.vstack([mean.points[:4], mean.points[4] - 3 * mean.normals[4]])
+    placed = MeanLandmarks(tuple(map(Landmark, "abcde")), points)
+    before = check_cases(cases, **options, mean_landmarks=placed)
+    for _ in range(2):
+        after = check_cases(cases, **options, mean_landmarks=placed, exclude=["0_L"])
+        assert after.cases[1].is_mirrored != before.cases[1].is_mirrored
+        misses = [new.landmarks - old.landmarks for new, old in zip(after.cases[1:], before.cases[1:], strict=True)]
+        assert np.linalg.norm(misses, axis=2).mean(axis=0).max() < 0.7
 
 
 def test_an_unknown_case_to_exclude_is_refused(bare):
