@@ -94,7 +94,7 @@ class CorrectingSection(Section):
         if self.session.tool == DRAG and step.fit and self.session.job is None:
             with suppress(ShapePriorError):  # It is reported when the button is let go.
                 self._grip = self._grip or Grip.near(step, gesture.path[0], gesture.normal)
-                self.session.nodes.preview_outline(self._grip.pulled_to(gesture.path[-1]))
+                self.session.outlines.preview(self._grip.pulled_to(gesture.path[-1]))
 
     def _end(self, gesture: Gesture) -> None:
         self.attempt(self._correct, gesture)

@@ -1,5 +1,6 @@
 """The whole panel, and its ties to Slicer's event loop."""
 
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -29,6 +30,8 @@ from .widgets import finish_layout, scrolling
 
 # How long a turn of the event loop waits for the worker, and how long the user must rest before Accept is prepared.
 _TURN_S, _REST_MS = 0.02, 150
+# After so long, a turn begins on no further model.
+_DRAWING_S = 0.01
 
 
 class Panel:
@@ -37,7 +40,7 @@ class Panel:
     def __init__(self, scene: Scene) -> None:
         self.widget = qt.QWidget()
         self._timer, self._job_timer, self._rest_timer = (qt.QTimer(self.widget) for _ in range(3))
-        for timer, slot in (self._timer, self.update), (self._job_timer, self._advance), (self._rest_timer, self._rest):
+        for timer, slot in (self._timer, self._turn), (self._job_timer, self._advance), (self._rest_timer, self._rest):
             timer.setSingleShot(True)
             timer.connect("timeout()", slot)
         self._in_view = False
@@ -50,8 +53,8 @@ class Panel:
         self._pointer = views.Pointer()
         self.inputs = InputsSection(session, self.refresh)
         self.landmarks = LandmarksSection(session, self.refresh, self._pointer)
-        self.correcting = CorrectingSection(session, self.refresh, self._pointer)
-        # The actions of the accepted list and of the foot are slow enough to leave the refresh to the next turn.
+        # The actions of three sections are slow enough to leave the refresh to a later turn.
+        self.correcting = CorrectingSection(session, self._timer.start, self._pointer)
         self.accepted = AcceptedSection(session, self._timer.start)
         self.growing = GrowingSection(session, self.refresh, self.accepted, self.inputs.open_prior)
         self.more = MoreSection(session, self.refresh)
@@ -81,6 +84,8 @@ class Panel:
 
     def enter(self) -> None:
         self._in_view = True
+        # A full collection would stop Slicer for 60 ms, nearly all spent on the modules that it has imported.
+        gc.freeze()
         for kind in (
             "vtkMRMLInteractionNode",
             "vtkMRMLLayoutNode",
@@ -93,6 +98,7 @@ class Panel:
 
     def exit(self) -> None:
         self._in_view = False
+        gc.unfreeze()
         self._observers.close()
         self.accepted.observers.close()
         self.session.stop_placing()
@@ -135,6 +141,7 @@ class Panel:
     def update(self) -> None:
         """Take in what has changed in the scene."""
         self.session.catch_up()
+        self.session.draw()
         if not is_mouse_free(self.session.scene):
             self.session.tool = None
         if self._in_view and not self.session.scene.IsBatchProcessing():
@@ -156,7 +163,11 @@ class Panel:
         step = self.session.step
         # Once a drag has begun, only the landmarks' states can change.
         in_mid_drag = self.session.dragging and self._last_step is not self.session.settled
-        for section in [self.landmarks] if in_mid_drag and step.fit and self._last_step.fit else self._sections:
+        only_landmarks = in_mid_drag and step.fit and self._last_step.fit
+        if only_landmarks and _findings(step) == _findings(self._last_step):
+            self._last_step = step
+            return
+        for section in [self.landmarks] if only_landmarks else self._sections:
             section.refresh()
         finish_layout(self.inputs.box)
         self._point_out_next(step)
@@ -166,6 +177,15 @@ class Panel:
         if step is not self._last_step:
             self._bring_into_view(self._last_step, step)
         self._last_step = step
+
+    def _turn(self) -> None:
+        """Models that have to be added or removed get turns of the event loop to themselves."""
+        if self.session.outlines.unfinished and not self.session.scene.IsBatchProcessing():
+            self.session.catch_up()
+            self.session.draw(_DRAWING_S)
+            self._timer.start()
+        else:
+            self.update()
 
     def _advance(self) -> None:
         """Work on the job for a moment in each turn of the event loop, so that Slicer stays responsive."""
@@ -245,3 +265,8 @@ class Panel:
                 views.frame_in_3d(np.vstack([world, *other]))
             if all_new:
                 views.jump_to(world.mean(axis=0))
+
+
+def _findings(step: Step) -> tuple[Any, ...]:
+    """All that the panel says of the landmarks and that a drag can change."""
+    return tuple(step.points.landmarks), step.outliers, step.side_doubtful, step.fit and step.fit.side

@@ -16,9 +16,10 @@ def jump_to(world_point: Array, centred: bool = False) -> None:
         x, y, _, _ = np.linalg.solve(slicer.util.arrayFromVTKMatrix(view.GetXYToRAS()), [*world_point, 1])
         width, height, _ = view.GetDimensions()
         in_sight = 0.1 * width < x < 0.9 * width and 0.1 * height < y < 0.9 * height
-        (view.JumpSliceByOffsetting if in_sight and not centred else view.JumpSliceByCentering)(*world_point)
-        if logic.GetBackgroundLayer().GetVolumeNode():
-            logic.SnapSliceOffsetToIJK()
+        with slicer.util.NodeModify(view):
+            (view.JumpSliceByOffsetting if in_sight and not centred else view.JumpSliceByCentering)(*world_point)
+            if logic.GetBackgroundLayer().GetVolumeNode():
+                logic.SnapSliceOffsetToIJK()
 
 
 def zoom_to(world_point: Array, height_mm: float) -> None:

@@ -6,7 +6,7 @@ A segmentation keeps that work in an attribute for each segment, so it is saved,
 import json
 import zlib
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -164,7 +164,8 @@ class Accepted:
 
     def work(self, scan: Scan) -> SavedWork:
         work = self._record.get("work", {})
-        saved = SavedWork.from_text(self.node.GetAttribute(f"{_GROUP}{work.get('group')}") or json.dumps(work))
+        shared = self.node.GetAttribute(f"{_GROUP}{work.get('group')}")
+        saved = SavedWork.from_text(shared) if shared else SavedWork.from_dict(work)
         return replace(saved, frame_to_local=self._moved(scan) @ saved.frame_to_local)
 
     def edits(self, scan: Scan) -> tuple[Patch, Patch] | None:
@@ -190,9 +191,12 @@ class Accepted:
 
     def _moved(self, scan: Scan) -> Array:
         """From the volume's own coordinates at the time to its present ones, which hardening a transform changes."""
-        if self._mask is None:
-            raise ShapePriorError(f"The work behind '{self.segment.GetName()}' is damaged. Edit it in Segment Editor.")
-        shape, then, now = scan.volume.array.shape, self._mask.ijk_to_local, ijk_to_local(scan.node)
+        try:
+            then = np.array(self._record["mask"]["ijk_to_local"], float).reshape(4, 4)
+        except (ValueError, TypeError, KeyError):
+            damaged = f"The work behind '{self.segment.GetName()}' is damaged. Edit it in Segment Editor."
+            raise ShapePriorError(damaged) from None
+        shape, now = scan.volume.array.shape, ijk_to_local(scan.node)
         if self._record.get("scan_shape") != list(shape):
             return np.eye(4)  # Cropped or resampled where it was.
         if np.linalg.det(then) < 0 < np.linalg.det(now):
@@ -204,7 +208,7 @@ class Accepted:
     def _record(self) -> dict[str, Any]:
         """Empty for a segment that was moved here from another segmentation, or whose record is damaged."""
         try:
-            return dict(json.loads(self.node.GetAttribute(_WORK + self.segment_id)))
+            return dict(_parsed(self.node.GetAttribute(_WORK + self.segment_id)))
         except (ValueError, TypeError):
             return {}
 
@@ -214,3 +218,8 @@ class Accepted:
             return Patch.from_dict(self._record["mask"])
         except (ValueError, TypeError, KeyError, zlib.error):
             return None
+
+
+@lru_cache(maxsize=2)
+def _parsed(text: str) -> Any:
+    return json.loads(text)

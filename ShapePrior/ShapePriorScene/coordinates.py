@@ -48,7 +48,7 @@ def ijk_to_local(volume_node: Node) -> Array:
     """A volume's own voxel-to-RAS matrix, before any transform that it sits under."""
     matrix = vtkMatrix4x4()
     volume_node.GetIJKToRASMatrix(matrix)
-    return np.reshape([matrix.GetElement(row, column) for row in range(4) for column in range(4)], (4, 4))
+    return np.asarray(slicer.util.arrayFromVTKMatrix(matrix))
 
 
 def to_matrix(affine: Array) -> vtkMatrix4x4:

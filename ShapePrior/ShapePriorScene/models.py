@@ -15,14 +15,15 @@ from .coordinates import Node, Scene
 _COLOUR_TABLE = "vtkMRMLColorTableNodeFileColdToHotRainbow.txt"
 
 
-def add_model(scene: Scene, name: str) -> Node:
+def add_model(scene: Scene, name: str, thickness: int = 2) -> Node:
     """An empty model that shows in the slice views as well as in 3D, and from both sides, as open surfaces need."""
     node = scene.AddNewNodeByClass("vtkMRMLModelNode", name)
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
-    display.SetVisibility2D(True)
-    display.SetSliceIntersectionThickness(2)
-    display.SetBackfaceCulling(False)
+    with slicer.util.NodeModify(display):
+        display.SetVisibility2D(True)
+        display.SetSliceIntersectionThickness(thickness)
+        display.SetBackfaceCulling(False)
     return node
 
 

@@ -30,9 +30,9 @@ class Patch:
 
     @classmethod
     def of_segment(cls, node: Node, segment_id: str) -> "Patch":
-        labelmap = slicer.vtkOrientedImageData()
-        node.GetBinaryLabelmapRepresentation(segment_id, labelmap)
-        return cls._of_labelmap(labelmap)
+        segment = node.GetSegmentation().GetSegment(segment_id)
+        layer = segment.GetRepresentation(LABELMAP) or slicer.vtkOrientedImageData()
+        return cls._of_labelmap(layer, segment.GetLabelValue())
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Patch":
@@ -67,11 +67,12 @@ class Patch:
         geometry = segmentation_node.GetSegmentation().GetConversionParameter(GEOMETRY)
         _CONVERTER.DeserializeImageGeometry(geometry, matrix, [0] * 6)
         grid.SetImageToWorldMatrix(matrix)
-        labelmap, transform = self.to_labelmap(), transform_between(owner, segmentation_node)
-        if not transform.GetNumberOfConcatenatedTransforms() and resample.DoGeometriesMatch(labelmap, grid):
+        own, transform = slicer.vtkOrientedImageData(), transform_between(owner, segmentation_node)
+        own.SetImageToWorldMatrix(to_matrix(self.ijk_to_local))
+        if not transform.GetNumberOfConcatenatedTransforms() and resample.DoGeometriesMatch(own, grid):
             return self
         # With an empty grid, padding gives the extent of the moved labelmap itself.
-        resample.ResampleOrientedImageToReferenceOrientedImage(labelmap, grid, moved, False, True, transform)
+        resample.ResampleOrientedImageToReferenceOrientedImage(self.to_labelmap(), grid, moved, False, True, transform)
         return self._of_labelmap(moved)
 
     def corners(self) -> Array:
@@ -94,14 +95,16 @@ class Patch:
         return base64.b64encode(zlib.compress(np.packbits(self.inside.ravel(order="F")).tobytes())).decode()
 
     @classmethod
-    def _of_labelmap(cls, labelmap: Node) -> "Patch":
+    def _of_labelmap(cls, labelmap: Node, label: int = 1) -> "Patch":
         matrix, scalars = vtkMatrix4x4(), labelmap.GetPointData().GetScalars()
         labelmap.GetImageToWorldMatrix(matrix)
         affine = slicer.util.arrayFromVTKMatrix(matrix)
         if labelmap.IsEmpty() or scalars is None:
             return cls(np.zeros((1, 1, 1), bool), np.zeros(3, int), affine)
-        inside = vtk_to_numpy(scalars).reshape(labelmap.GetDimensions(), order="F") != 0
-        return cls(inside, np.array(labelmap.GetExtent()[::2]), affine)
+        labels = vtk_to_numpy(scalars).reshape(labelmap.GetDimensions(), order="F")
+        # numpy would ask Linux for huge pages, which can take four times as long to get.
+        inside = np.frombuffer(bytearray(labels.size), bool).reshape(labels.shape, order="F")
+        return cls(np.equal(labels, label, out=inside), np.array(labelmap.GetExtent()[::2]), affine)
 
 
 def _in_one_box(*patches: Patch) -> tuple[Array, list[Array]]:

@@ -52,21 +52,22 @@ def write_template(
     node: Node, names: Sequence[str], placed: Mapping[str, Array], skipped: Collection[str] = ()
 ) -> None:
     """Make `node` a fixed list of named points, which place mode fills in turn. Only what differs is touched."""
-    if not is_template(node, names):
-        node.SetFixedNumberOfControlPoints(False)
-        node.RemoveAllControlPoints()
-        for name in names:
-            node.UnsetNthControlPointPosition(node.AddControlPoint(0, 0, 0, spoken(name)))
-        node.SetFixedNumberOfControlPoints(True)
-    before = placed_points(node)
-    for index, name in enumerate(names):
-        if name in placed:
-            if index not in before or not np.allclose(before[index], placed[name], rtol=0, atol=1e-9):
-                node.SetNthControlPointPosition(index, *placed[name])
-        elif name in skipped:
-            node.SetNthControlPointPositionMissing(index)
-        elif node.GetNthControlPointPositionStatus(index) != _MARKUPS.PositionPreview:
-            node.UnsetNthControlPointPosition(index)
+    with slicer.util.NodeModify(node):
+        if not is_template(node, names):
+            node.SetFixedNumberOfControlPoints(False)
+            node.RemoveAllControlPoints()
+            for name in names:
+                node.UnsetNthControlPointPosition(node.AddControlPoint(0, 0, 0, spoken(name)))
+            node.SetFixedNumberOfControlPoints(True)
+        before = placed_points(node)
+        for index, name in enumerate(names):
+            if name in placed:
+                if index not in before or dist(before[index], placed[name]) > 1e-9:
+                    node.SetNthControlPointPosition(index, *placed[name])
+            elif name in skipped:
+                node.SetNthControlPointPositionMissing(index)
+            elif node.GetNthControlPointPositionStatus(index) != _MARKUPS.PositionPreview:
+                node.UnsetNthControlPointPosition(index)
 
 
 def read_groups(node: Node) -> tuple[list[tuple[str, slice]], Array]:

@@ -24,6 +24,7 @@ from .step import USUAL_IMAGE_WEIGHT, Naming, Points, Step, new_segment_id
 from .strokes import EDGE, Stroke
 
 FORMAT_VERSION = 2
+_DAMAGED = "ShapePrior's part of this scene is damaged. Its points are still there."
 
 
 def to_text(step: Step) -> str:
@@ -70,7 +71,7 @@ class SavedWork:
     side: str | None
     frame_to_local: Array
     points: Points
-    fit_text: str | None
+    fit: dict[str, Any] | None
     image_weight: float
     segment_id: str
     other: "SavedWork | None"
@@ -85,7 +86,13 @@ class SavedWork:
     @classmethod
     def from_text(cls, text: str) -> "SavedWork":
         try:
-            saved = json.loads(text)
+            return cls.from_dict(json.loads(text))
+        except ValueError as error:
+            raise ShapePriorError(_DAMAGED) from error
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "SavedWork":
+        try:
             require(
                 saved["format_version"] <= FORMAT_VERSION,
                 "A newer ShapePrior saved this scene. Update the extension to go on with its work.",
@@ -103,10 +110,10 @@ class SavedWork:
                 saved["side"] if saved["side"] in SIDES else None,
                 frame_to_local,
                 Points(landmarks, frozenset(saved["skipped"]), _strokes(saved)),
-                json.dumps(saved["fit"]) if saved["fit"] else None,
+                saved["fit"] or None,
                 float(np.clip(saved.get("image_weight", USUAL_IMAGE_WEIGHT), 0, 1)),
                 str(saved.get("segment_id") or new_segment_id()),
-                cls.from_text(json.dumps(saved["other"])) if saved.get("other") else None,
+                cls.from_dict(saved["other"]) if saved.get("other") else None,
                 _naming(*saved["naming"]) if saved.get("naming") else None,
                 Patch.from_dict(saved["original"]) if saved.get("original") else None,
                 saved.get("repaired"),
@@ -116,7 +123,7 @@ class SavedWork:
                 bool(saved.get("corrections_due")),
             )
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
-            raise ShapePriorError("ShapePrior's part of this scene is damaged. Its points are still there.") from error
+            raise ShapePriorError(_DAMAGED) from error
 
     def belongs_to(self, prior: Prior | GroupPrior) -> bool:
         return (prior.protocol.name, prior.protocol.landmark_names) == (self.anatomy, self.names)
@@ -135,11 +142,11 @@ class SavedWork:
         step = replace(step, corrections_due=self.corrections_due)
         if self.other and step.other:
             step = replace(step, other=self.other.with_fit(step.other))
-        if self.fit_text is None or step.scan is None or step.prior is None:
+        if self.fit is None or step.scan is None or step.prior is None:
             return step.refitted()
         if isinstance(step, GroupStep):
-            return step.showing(parts_state.from_json(self.fit_text, step.group_prior, step.scan.volume))
-        fit = from_json(self.fit_text, step.prior, step.scan.volume)
+            return step.showing(parts_state.from_json(json.dumps(self.fit), step.group_prior, step.scan.volume))
+        fit = from_json(self.fit, step.prior, step.scan.volume)
         try:
             return replace(step, fit=with_evidence(fit, self.repaired) if self.repaired else fit)
         except (ValueError, KeyError, TypeError, zlib.error) as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import inf
 from typing import Any
 from weakref import WeakSet
 
@@ -16,6 +17,7 @@ from .coordinates import Node, Scene
 from .derived import preparing_to_accept
 from .jobs import Job, correcting, ready_to_show, refining
 from .nodes import POINT_LISTS, SEGMENTATION, VOLUME, WorkNodes
+from .outlines import Outlines
 from .points import free_mouse, stop_placing
 from .saved import SavedWork, to_text
 from .scan import Scan, has_voxels
@@ -39,11 +41,15 @@ class Session:
     While it `refines_by_itself`, an unrefined outline starts a job whose result takes its place in the history, and
     so does any whose corrections are due. The owner calls `advance` for as long as there is a `job`, and may call
     `prepare` while there is none. `tool` names what the mouse does in the slice views.
+
+    A change is whole at once in the history, the point lists and the saved text. Only adding and removing models is
+    left to `draw`, which the owner calls after `catch_up`.
     """
 
     def __init__(self, scene: Scene, on_stale: Callable[[], None] = lambda: None) -> None:
         self.scene = scene
         self.nodes = WorkNodes(scene)
+        self.outlines = Outlines(self.nodes)
         self.step = Step()
         self.waiting: SavedWork | None = None
         self.notice = ""
@@ -60,6 +66,8 @@ class Session:
         self._left_as_is: WeakSet[Step] = WeakSet()
         self._saved_text: str | None = None
         self._placement: tuple[Any, ...] = ()
+        self._agreed: tuple[Step, int] | None = None
+        self._on_stale = on_stale
         self._watch = Watch(self.nodes, on_stale, self._forget)
         self.catch_up()
 
@@ -90,6 +98,11 @@ class Session:
             self._follow_points()
         self._watch.follow(self.step.scan.node if self.step.scan else None)
         self._refine_if_due()
+
+    def draw(self, seconds: float = inf) -> None:
+        """Go on for so long with the outlines, if they are unfinished."""
+        if self.outlines.unfinished and self.waiting is None and not self.scene.IsBatchProcessing():
+            self._show_outlines(seconds)
 
     def settle(self) -> None:
         """End any drag and drop any job, so that `step` is the latest in the history."""
@@ -197,7 +210,7 @@ class Session:
         self.catch_up()
         self.shows_uncertainty = shown
         if self.waiting is None:
-            self.nodes.show_fit(self.step, shown)
+            self._show_outlines(inf)
 
     def stop_placing(self) -> None:
         self.tool = None
@@ -239,7 +252,7 @@ class Session:
 
     def _forget(self) -> None:
         self.job, self.waiting, self._saved_text, self._watch.dragging = None, None, None, False
-        self.tool = None
+        self.tool, self.outlines.unfinished = None, False
         self._restart(Step())
 
     def _open_saved_work(self) -> None:
@@ -256,7 +269,7 @@ class Session:
             return
         if prior := reopening.find_prior(saved):
             self.resume(saved.source, prior)
-        elif not (saved.points.landmarks or saved.points.strokes or saved.fit_text):
+        elif not (saved.points.landmarks or saved.points.strokes or saved.fit):
             self.waiting = None
 
     def _follow_scan(self) -> None:
@@ -274,17 +287,21 @@ class Session:
             self._return_to(self.settled)
 
     def _follow_points(self) -> None:
+        if self._agreed == (self.step, self._watch.n_events):
+            return
         points = self.nodes.read(self.step)
         points = replace(points, strokes=edited_as_wholes(points.strokes, self.settled.points.strokes))
         moved = not points.matches(self.step.points)
         if moved and self.dragging:
             self.job, self.step = None, self.settled.with_points(points, quick=True)
-            self.nodes.show_drag(self.settled, self.step, self.shows_uncertainty)
+            self.outlines.show_drag(self.settled, self.step, self.shows_uncertainty)
         elif moved or (not self.dragging and self.step is not self.settled):
             # The last fit of a drag serves, unless its extreme points have yet to be named.
             serves = not moved and self.step.prior and not self.step.prior.is_general
             self.job = None
             self._commit(self.step if serves else self.settled.with_points(points))
+        elif self.step is self.settled:
+            self._agreed = self.step, self._watch.n_events
 
     def _restart(self, step: Step) -> None:
         self.step = self.settled = step
@@ -319,8 +336,14 @@ class Session:
         if self.waiting is None:
             self.nodes.show_points(step)
             if not stays:
-                self.nodes.show_fit(step, self.shows_uncertainty)
+                self._show_outlines(0)
+            self._agreed = step, self._watch.n_events
         self._watch.follow(self.step.scan.node if self.step.scan else None)
+
+    def _show_outlines(self, seconds: float) -> None:
+        self.outlines.show(self.step, self.shows_uncertainty, seconds)
+        if self.outlines.unfinished:
+            self._on_stale()
 
     def _scan_of(self, node: Node | None) -> Scan | None:
         try:

@@ -62,6 +62,8 @@ class Points:
         return all(_same(points_of(self.strokes, kind), points_of(other.strokes, kind)) for kind in KINDS)
 
     def matches(self, other: "Points") -> bool:
+        if self is other:
+            return True
         return self.skipped == other.skipped and self.has_landmarks_of(other) and self.has_corrections_of(other)
 
 

@@ -10,16 +10,18 @@ from .observers import Observers
 
 _MARKUPS, _SCENE = slicer.vtkMRMLMarkupsNode, slicer.vtkMRMLScene
 _MOVED = slicer.vtkMRMLTransformableNode.TransformModifiedEvent
+_EDITED = _MARKUPS.PointAddedEvent, _MARKUPS.PointModifiedEvent, _MARKUPS.PointRemovedEvent, _MOVED
 
 
 class Watch:
     """Calls `on_stale` on any event that may concern the work, and knows whether a point is being dragged.
 
-    Such an event also sets `is_stale`, which whoever takes it in clears.
+    Such an event also sets `is_stale`, which whoever takes it in clears, and counts towards `n_events`.
     """
 
     def __init__(self, nodes: WorkNodes, on_stale: Callable[[], None], on_closing: Callable[[], None]) -> None:
         self.dragging = self.is_stale = False
+        self.n_events = 0
         self._nodes, self._tell = nodes, on_stale
         self._observers = Observers()
         events = _SCENE.NodeAddedEvent, _SCENE.NodeRemovedEvent, _SCENE.EndBatchProcessEvent
@@ -33,7 +35,7 @@ class Watch:
         watch(VOLUME, volume_node, volume_events, self._on_stale)
         for role in POINT_LISTS:
             node = self._nodes.find(role)
-            watch(role, node, [_MARKUPS.PointModifiedEvent, _MARKUPS.PointRemovedEvent, _MOVED], self._on_stale)
+            watch(role, node, _EDITED, self._on_stale)
             watch(f"{role} grabbed", node, [_MARKUPS.PointStartInteractionEvent], lambda: self._set_dragging(True))
             watch(f"{role} dropped", node, [_MARKUPS.PointEndInteractionEvent], lambda: self._set_dragging(False))
 
@@ -42,6 +44,7 @@ class Watch:
 
     def _on_stale(self) -> None:
         self.is_stale = True
+        self.n_events += 1
         self._tell()
 
     def _set_dragging(self, dragging: bool) -> None:

@@ -21,11 +21,17 @@ class Worker:
         self._running: tuple[Steps[Any], Future[float]] | None = None
 
     def advance(self, steps: Steps[Any], seconds: float | None = None) -> float | None:
-        """Like `next`, but goes on for this long, and gives None if no step has ended by then."""
+        """Like `next`, but goes on for this long, and gives None if no step has ended by then.
+
+        The end of the steps is then left to the next call, so that the wait and the use of the result do not add up.
+        """
         done, deadline = None, time.monotonic() + (seconds or 0)
         while True:
-            self._running = running, future = self._running or (steps, self._thread.submit(_next, steps))
+            self._running = running, future = self._running or (steps, self._thread.submit(_run, steps, deadline))
+            had_ended = future.done()
             if not wait([future], None if seconds is None else max(deadline - time.monotonic(), 0)).done:
+                return done
+            if running is steps and seconds is not None and future.exception() and not had_ended:
                 return done
             self._running = None
             if running is steps:
@@ -38,12 +44,15 @@ class Worker:
         self._running = None
 
 
-def _next(steps: Steps[Any]) -> float:
+def _run(steps: Steps[Any], deadline: float) -> float:
     """A collection on this thread would destroy Qt's and VTK's unused objects, which only the main one may."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        return next(steps)
+        while True:
+            done = next(steps)
+            if time.monotonic() >= deadline:
+                return done
     finally:
         if was_enabled:
             gc.enable()

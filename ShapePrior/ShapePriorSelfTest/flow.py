@@ -137,7 +137,7 @@ class Flow(DemoCase):
         model = self.session.nodes.find(OUTLINE)
         self.assertEqual(self.panel.more.method.count, 3)
         pick(self.panel.more.method, "Global PCA")
-        wait_until(lambda: self.session.job is None)
+        wait_until(lambda: not self.panel.is_working)
         self.assertIs(self.session.nodes.find(OUTLINE), model)
         self.assertGreater(np.abs(self.outline() - after).max(), 0.05)
 
@@ -162,11 +162,11 @@ class Flow(DemoCase):
         self.assertEqual((self.session.step.fit.step, self.session.step.fit.finished), (1, False))
         press(bar.undo)
         type_key(qt.Qt.Key_E)
-        wait_until(lambda: self.session.job is None)
+        wait_until(lambda: not self.panel.is_working)
         balanced = self.outline()
         self.assertTrue(self.session.step.fit.finished)
         section.balance.value = 1
-        wait_until(lambda: self.session.job is None)
+        wait_until(lambda: not self.panel.is_working)
         self.assertGreater(np.abs(self.outline() - balanced).max(), 0.1)
         self.assertEqual(section.balance.value, 1)
         self.user.accept()

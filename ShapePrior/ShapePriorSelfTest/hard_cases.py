@@ -30,7 +30,7 @@ class HardCases(DemoCase):
             press(self.panel.more.refine, wait=False)
             self.session.advance()
             slicer.mrmlScene.RemoveNode(self.session.nodes.find(role)) if role else slicer.mrmlScene.Clear()
-            wait_until(lambda: self.session.job is None)
+            wait_until(lambda: not self.panel.is_working)
             self.assertEqual(self.panel.accepting.accept.enabled, role == OUTLINE, role)
             self.assertFalse(self.panel.accepting.cancel.visible)
             if role == LANDMARKS:
@@ -56,7 +56,7 @@ class HardCases(DemoCase):
         slicer.util.selectModule("Data")
         self.session.nodes.find(LANDMARKS).SetNthControlPointPosition(0, *(self.left["head_tip"] + 2))
         pause()
-        wait_until(lambda: self.session.job is None)
+        wait_until(lambda: not self.panel.is_working)
         self.assertTrue(seen[-1].finished)
         np.testing.assert_allclose(widget.fit_to_world(seen[-1].mesh.points), self.outline(), atol=1e-3)
         slicer.mrmlScene.Clear()
@@ -151,7 +151,7 @@ class HardCases(DemoCase):
             own.AddControlPoint(*point, name.replace("_", " ").title())
         self.panel.more.box.collapsed = False
         pick(self.panel.more.point_list, "Mine")
-        wait_until(lambda: self.session.job is None)
+        wait_until(lambda: not self.panel.is_working)
         np.testing.assert_allclose(self.session.step.points.landmarks["tail_tip"], self.left["tail_tip"])
         self.assertIn("Left hippocampus", self.panel.accepting.size.text)
 

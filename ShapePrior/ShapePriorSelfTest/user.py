@@ -20,7 +20,8 @@ def pause(seconds: float = 0.03) -> None:
     loop = qt.QEventLoop()
     qt.QTimer.singleShot(round(1000 * seconds), loop.quit)
     loop.exec_()
-    slicer.app.processEvents()
+    for _turn in range(5):  # However slowly the views draw, the panel gets the turns that it takes to show a change.
+        slicer.app.processEvents()
 
 
 def wait_until(condition: Callable[[], Any], seconds: float = 120.0) -> None:
@@ -174,7 +175,7 @@ class User:
         first, last = pixel_of(widget, start), pixel_of(widget, end)
         slicer.util.clickAndDrag(widget, start=first, end=last, steps=steps)
         pause()
-        wait_until(lambda: self.session.job is None)
+        wait_until(lambda: not self.panel.is_working)
 
     def hover(self, world_point: Array, view: str = "Red") -> Any:
         widget = slicer.app.layoutManager().sliceWidget(view)
@@ -191,7 +192,7 @@ class User:
         for kind in (qt.QEvent.KeyPress, qt.QEvent.KeyRelease):
             qt.QApplication.sendEvent(view, qt.QKeyEvent(kind, qt.Qt.Key_Delete, qt.Qt.NoModifier))
         pause()
-        wait_until(lambda: self.session.job is None)
+        wait_until(lambda: not self.panel.is_working)
 
     def take_effect(self, segmentation: Node, volume: Node) -> Any:
         """Open Segment Editor on a segmentation, and press the effect's button."""
@@ -215,7 +216,7 @@ class User:
     def run(self, button: Any) -> None:
         """Press a button that starts a job, and wait for its end."""
         press(button)
-        wait_until(lambda: self.session.job is None)
+        wait_until(lambda: not self.panel.is_working)
 
     def refine_by_hand(self) -> None:
         """Open More, and stop the outline from refining by itself."""

@@ -50,9 +50,10 @@ def to_json(fit: Fit) -> str:
     )
 
 
-def from_json(text: str, prior: Prior, volume: Volume | None) -> Fit:
+def from_json(text: str | dict[str, Any], prior: Prior, volume: Volume | None) -> Fit:
+    """The text may have been parsed already."""
     try:
-        state = json.loads(text)
+        state = json.loads(text) if isinstance(text, str) else text
         require(state["version"] <= FORMAT_VERSION, "The fit was saved by a newer ShapePrior. Update the extension.")
         return _restored(_from_format_1(state) if state["version"] == 1 else state, prior, volume)
     except (ValueError, KeyError, TypeError, IndexError) as error:

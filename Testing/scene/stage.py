@@ -66,6 +66,7 @@ class Stage:
         if self.stale:
             self.stale = False
             self.session.catch_up()
+            self.session.draw()
         if self.session.settled.corrections_due:
             self.finish_job()
 
@@ -116,6 +117,7 @@ class Stage:
         actions.choose_volume(self.session, self.volume)
 
     def node(self, role):
+        self.session.draw()
         return self.session.nodes.find(role)
 
     def place(self, world_points):

@@ -13,7 +13,7 @@ from ShapePriorLib.geometry.polydata import from_polydata
 from ShapePriorScene import derived, results, starting, step
 from ShapePriorScene.accepted import accepted_on
 from ShapePriorScene.correcting import add_stroke
-from ShapePriorScene.nodes import CORRECTIONS, LANDMARKS
+from ShapePriorScene.nodes import CORRECTIONS, LANDMARKS, OUTLINE
 from ShapePriorScene.surfaces import SURFACE
 from ShapePriorScene.worker import Worker
 
@@ -44,6 +44,46 @@ def test_the_worker_gives_way_in_mid_step_and_drops_the_result_of_abandoned_step
     assert worker.advance(share for share in [0.7]) == 0.7
     worker.close()
     assert seen[0][0] is not threading.current_thread() and not seen[0][1] and gc.isenabled()
+
+
+def test_the_worker_leaves_a_result_that_it_waited_for_to_the_next_call():
+    worker, gate = Worker(), threading.Event()
+
+    def slow():
+        yield 0.5
+        gate.wait()
+        return "result"
+
+    threading.Timer(0.2, gate.set).start()
+    worker.advance(steps := slow(), 60)
+    assert gate.is_set()
+    with pytest.raises(StopIteration, match="result"):
+        worker.advance(steps, 60)
+    worker.close()
+
+
+@pytest.mark.parametrize("then", ["draw", "save", "accept", "undo and redo", "correct"])
+def test_work_whose_outline_is_not_drawn_yet_is_whole(refined, left, then, tmp_path):
+    stage, session, outline = refined, refined.session, refined.outline()
+    results.accept(session)
+    stage.tick()
+    starting.open_segment(session, segment := accepted_on(session.step.scan)[0])
+    assert session.outlines.unfinished and stage.stale and session.nodes.find(OUTLINE) is None
+    if then == "save":
+        stage = stage.reopened(tmp_path / "work.mrb")
+    elif then == "accept":
+        assert results.accept(session) == (segment.node, segment.segment_id)
+        starting.open_segment(session, accepted_on(session.step.scan)[0])
+    elif then == "undo and redo":
+        session.undo()
+        session.redo()
+    elif then == "correct":
+        stage.correct(click := stretch(stage, left, 2.5, [0]))
+        assert is_met(stage, click)
+        session.undo()
+    stage.tick()
+    assert not stage.session.outlines.unfinished
+    np.testing.assert_allclose(stage.outline(), outline, atol=1e-3)
 
 
 def test_a_click_before_the_last_is_met_loses_neither_and_each_is_one_step_to_undo(clicked, left):

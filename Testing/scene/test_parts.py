@@ -58,6 +58,7 @@ def test_find_gives_what_the_library_gives_and_draws_each_part_in_its_colour(dee
     for role, part in zip(PARTS, deep.prior.parts, strict=False):
         np.testing.assert_allclose(np.multiply(stage.node(role).GetDisplayNode().GetColor(), 255), part.colour)
     stage.session.undo()
+    stage.tick()
     assert not stage.scene.GetNodesByClass("vtkMRMLModelNode").GetNumberOfItems()
 
 
