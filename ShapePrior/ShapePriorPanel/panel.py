@@ -78,9 +78,13 @@ class Panel:
         self._aimed: tuple[Any, ...] = ()
 
     @property
+    def is_behind(self) -> bool:
+        """Whether a change has yet to be taken in, or to be shown."""
+        return bool(self._timer.active)
+
+    @property
     def is_working(self) -> bool:
-        """Whether a job is running, or a change of the scene has yet to be taken in."""
-        return self.session.job is not None or bool(self._timer.active)
+        return self.session.job is not None or self.is_behind
 
     def enter(self) -> None:
         self._in_view = True

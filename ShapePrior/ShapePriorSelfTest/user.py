@@ -20,7 +20,11 @@ def pause(seconds: float = 0.03) -> None:
     loop = qt.QEventLoop()
     qt.QTimer.singleShot(round(1000 * seconds), loop.quit)
     loop.exec_()
-    for _turn in range(5):  # However slowly the views draw, the panel gets the turns that it takes to show a change.
+    slicer.app.processEvents()
+    # The panel may take several turns of the event loop to show a change.
+    widget, deadline = getattr(slicer.modules, "ShapePriorWidget", None), time.monotonic() + 30
+    while widget and widget.panel.is_behind:
+        assert time.monotonic() < deadline, "The panel never comes to rest."
         slicer.app.processEvents()
 
 
