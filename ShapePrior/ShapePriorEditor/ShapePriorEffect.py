@@ -33,7 +33,7 @@ class ShapePriorEffect(AbstractScriptedSegmentEditorEffect):
     def helpText(self) -> str:
         return _(
             "<html>Outline an organ from a few clicks, or repair the selected segment.<br>"
-            "Accept puts the outline into the selected segment. Masking settings do not apply.</html>"
+            "Accept puts the outline into the selected segment, as far as the masking settings allow.</html>"
         )
 
     def createCursor(self, widget: Any) -> Any:
@@ -46,7 +46,7 @@ class ShapePriorEffect(AbstractScriptedSegmentEditorEffect):
 
     def activate(self) -> None:
         self._panel = slicer.util.getModuleWidget("ShapePrior").panel
-        self._panel.lend(self._frame.layout(), self.scriptedEffect.saveStateForUndo)
+        self._panel.lend(self._frame.layout())
         self.updateGUIFromMRML()
 
     def deactivate(self) -> None:
@@ -59,7 +59,7 @@ class ShapePriorEffect(AbstractScriptedSegmentEditorEffect):
 
     def updateGUIFromMRML(self) -> None:
         if self._panel and (editor := self.scriptedEffect.parameterSetNode()):
-            self._panel.aim(editor.GetSourceVolumeNode(), editor.GetSegmentationNode(), editor.GetSelectedSegmentID())
+            self._panel.aim(editor, self.scriptedEffect.saveStateForUndo)
 
     def sourceVolumeNodeChanged(self) -> None:
         self.updateGUIFromMRML()

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import qt
 import slicer
@@ -12,6 +14,7 @@ from ShapePriorScene import actions, results, starting
 from ShapePriorScene.accepted import Accepted
 from ShapePriorScene.group_results import flagged_parts
 from ShapePriorScene.group_step import GroupStep
+from ShapePriorScene.masking import NO_MASKING, WouldErase
 from ShapePriorScene.originals import original_of
 from ShapePriorScene.segments import own_name
 from ShapePriorScene.session import Session
@@ -35,13 +38,13 @@ class _SingleClicks(qt.QObject):
 class AcceptingBar(Section):
     """Its buttons are the lowest row and all else grows upward, so none slides under the pointer.
 
-    In Segment Editor, a new outline goes into the selected `segment`, and `before_change` lets the editor undo that.
+    In Segment Editor, a new outline goes into the selected `segment`, as far as the editor's `masking` lets it.
     """
 
     def __init__(self, session: Session, on_change: Callable[[], None], accepted: AcceptedSection) -> None:
         super().__init__(None, session, on_change)
         self.segment: Accepted | None = None
-        self.before_change: Callable[[], None] | None = None
+        self.masking = NO_MASKING
         self._accepted = accepted
         self._measured: tuple[object, ...] = ()
         self._deaf_until = 0.0
@@ -146,17 +149,24 @@ class AcceptingBar(Section):
             return
         if not (self._confirms_target() and self._has_name()):
             return
-        if results.would_meet_edits(session):
+        if results.would_meet_edits(session, self.masking):
             question = _(
-                "This segment has been edited since its outline was made. "
+                "This segment has been edited or masked since its outline was made. "
                 "Keep what was painted and erased, on top of the new outline?"
             )
             if (answer := ask(question, [_("Keep the edits"), _("Discard the edits")])) is None:
                 return
             keep_edits = answer == 0
-        if self.before_change:
-            self.before_change()
-        self._accepted.select(results.accept(session, bool(reasons), keep_edits)[1])
+        accept = partial(results.accept, session, bool(reasons), keep_edits)
+        try:
+            self._accepted.select(accept(self.masking)[1])
+        except WouldErase as error:
+            question = _(
+                "The outline covers most of {names}, and Masking is set to overwrite other segments. "
+                "Erase what it covers, or let them overlap?"
+            ).format(names=", ".join(f"“{name}”" for name in error.names))
+            if (answer := ask(question, [_("Overwrite"), _("Allow overlap")])) is not None:
+                self._accepted.select(accept(replace(self.masking, erases=answer == 0))[1])
 
     def _confirms_target(self) -> bool:
         segment = self.segment

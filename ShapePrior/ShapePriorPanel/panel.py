@@ -12,6 +12,7 @@ from ShapePriorLib.fitting.fit import Fit
 from ShapePriorScene.accepted import Accepted
 from ShapePriorScene.coordinates import Node, Scene
 from ShapePriorScene.group_step import GroupStep
+from ShapePriorScene.masking import Masking
 from ShapePriorScene.observers import Observers
 from ShapePriorScene.points import is_mouse_free
 from ShapePriorScene.session import Session
@@ -110,23 +111,26 @@ class Panel:
         self.landmarks.quick.mouse.listen(False)
         self._pointer.hide()
 
-    def lend(self, layout: Any, before_change: Callable[[], None]) -> None:
+    def lend(self, layout: Any) -> None:
         """Show the controls in Segment Editor, which keeps its own keys."""
         for section in self.inputs, self.landmarks, self.correcting, self.accepting:
             layout.addWidget(section.box)
-        self._set_lent(before_change)
+        self._set_lent(True)
         self.enter()
 
     def take_back(self) -> None:
         self.exit()
-        self.aim(None, None, None)
+        self.aim(None, lambda: None)
         for index, section in enumerate((self.inputs, self.landmarks, self.correcting)):
             self.scroll_area.widget().layout().insertWidget(index, section.box)
         self.widget.layout().addWidget(self.accepting.box)
-        self._set_lent(None)
+        self._set_lent(False)
 
-    def aim(self, volume: Node | None, segmentation: Node | None, segment_id: str | None) -> None:
-        """Work on Segment Editor's source volume and selected segment."""
+    def aim(self, editor: Node | None, before_change: Callable[[], object]) -> None:
+        """Work on Segment Editor's source volume and selected segment, under its masking settings."""
+        self.accepting.masking = Masking(editor, before_change)
+        volume, segmentation = editor and editor.GetSourceVolumeNode(), editor and editor.GetSegmentationNode()
+        segment_id = editor and editor.GetSelectedSegmentID()
         if (volume, segmentation, segment_id) != self._aimed:
             self._aimed = volume, segmentation, segment_id
             segment = Accepted(segmentation, segment_id) if segmentation and segment_id else None
@@ -217,12 +221,11 @@ class Panel:
         if self.session.prepare(_TURN_S):
             self._rest_timer.start(0)
 
-    def _set_lent(self, before_change: Callable[[], None] | None) -> None:
-        self.accepting.before_change = before_change
-        self.inputs.volume_is_given = before_change is not None
+    def _set_lent(self, is_lent: bool) -> None:
+        self.inputs.volume_is_given = is_lent
         for section in self._sections:
             for shortcut in section.box.findChildren("QShortcut"):
-                shortcut.enabled = before_change is None
+                shortcut.enabled = not is_lent
 
     def _point_out_next(self, step: Step) -> None:
         """Highlight the button that the usual flow presses next."""

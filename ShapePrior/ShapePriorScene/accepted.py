@@ -20,11 +20,11 @@ from .derived import fit_size
 from .group_step import GroupStep
 from .patches import LABELMAP, Patch
 from .saved import SavedWork, json_object, to_text
-from .scan import Scan
+from .scan import Scan, has_voxels
 from .step import Step
 
 _WORK, _VOLUME, _LANDMARKS = "ShapePrior.Work.", "ShapePrior.Volume.", "ShapePrior.Landmarks."
-_GROUP = "ShapePrior.Group."
+_GROUP, _MASKED = "ShapePrior.Group.", "ShapePrior.Masked."
 
 
 def keep_work(node: Node, step: Step, mask: Patch, name: str, landmarks: Node | None, group_id: str = "") -> None:
@@ -44,6 +44,7 @@ def keep_work(node: Node, step: Step, mask: Patch, name: str, landmarks: Node | 
     }
     work = json.dumps(shared) if shared else to_text(replace(step, other=None))
     node.SetAttribute(_WORK + step.segment_id, json_object(record, work=work))
+    node.RemoveAttribute(_MASKED + step.segment_id)
     node.SetNodeReferenceID(_VOLUME + step.segment_id, step.scan.node.GetID())
     _keep_landmarks(node, step, landmarks)
 
@@ -137,6 +138,21 @@ class Accepted:
         labelmap = self.segment.GetRepresentation(LABELMAP)
         return self, self.segment.GetName(), self.segment.GetColor(), labelmap and labelmap.GetMTime()
 
+    def voxels(self) -> Patch:
+        """The segment as it is now, on its segmentation's grid."""
+        return Patch.of_segment(self.node, self.segment_id).on_grid_of(self.node, self.node)
+
+    def is_untouched(self) -> bool:
+        """Whether it is its outline, but for what Segment Editor's masking has done to it on an Accept."""
+        volume = self.node.GetNodeReference(_VOLUME + self.segment_id)
+        if volume is None or not has_voxels(volume) or self._mask is None:
+            return False
+        masked = self.node.GetAttribute(_MASKED + self.segment_id)
+        return bool(masked and masked == self._checksum()) or self.edits(Scan.of(volume)) is None
+
+    def mark_untouched(self) -> None:
+        self.node.SetAttribute(_MASKED + self.segment_id, self._checksum())
+
     def size(self, scan: Scan) -> Size:
         """That of the segment's voxels as they are now, in the world."""
         patch, volume = Patch.of_segment(self.node, self.segment_id), scan.volume
@@ -170,9 +186,9 @@ class Accepted:
 
     def edits(self, scan: Scan) -> tuple[Patch, Patch] | None:
         """The segment as it was accepted and as it is now, on its segmentation's grid, if the two differ."""
-        now = Patch.of_segment(self.node, self.segment_id).on_grid_of(self.node, self.node)
+        now = self.voxels()
         if self._mask is None:
-            return replace(now, inside=np.zeros_like(now.inside)), now
+            return now.emptied(), now
         then = replace(self._mask, ijk_to_local=self._moved(scan) @ self._mask.ijk_to_local)
         then = then.on_grid_of(self.node, scan.node)
         return (then, now) if then.differs_from(now) else None
@@ -188,6 +204,11 @@ class Accepted:
             return None
         then, now = (patch.on_grid_of(self.node, self.node) for patch in (step.original, now))
         return (then, now) if then.differs_from(now) else None
+
+    def _checksum(self) -> str:
+        """Of the voxels alone: saving a segmentation pads them, and may count them from another origin."""
+        inside = self.voxels().cropped().inside
+        return f"{inside.shape} {zlib.crc32(np.packbits(inside.ravel(order='F')).tobytes())}"
 
     def _moved(self, scan: Scan) -> Array:
         """From the volume's own coordinates at the time to its present ones, which hardening a transform changes."""

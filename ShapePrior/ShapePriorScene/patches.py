@@ -31,8 +31,18 @@ class Patch:
     @classmethod
     def of_segment(cls, node: Node, segment_id: str) -> "Patch":
         segment = node.GetSegmentation().GetSegment(segment_id)
-        layer = segment.GetRepresentation(LABELMAP) or slicer.vtkOrientedImageData()
-        return cls._of_labelmap(layer, segment.GetLabelValue())
+        return cls.of_labels(segment.GetRepresentation(LABELMAP)).where(segment.GetLabelValue())
+
+    @classmethod
+    def of_labels(cls, labelmap: Node | None) -> "Patch":
+        """With a labelmap's own values, uncopied, in place of booleans."""
+        labelmap, matrix = labelmap or slicer.vtkOrientedImageData(), vtkMatrix4x4()
+        labelmap.GetImageToWorldMatrix(matrix)
+        affine, scalars = slicer.util.arrayFromVTKMatrix(matrix), labelmap.GetPointData().GetScalars()
+        if labelmap.IsEmpty() or scalars is None:
+            return cls(np.zeros((1, 1, 1), np.uint8), np.zeros(3, int), affine)
+        labels = vtk_to_numpy(scalars).reshape(labelmap.GetDimensions(), order="F")
+        return cls(labels, np.array(labelmap.GetExtent()[::2]), affine)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Patch":
@@ -73,43 +83,57 @@ class Patch:
             return self
         # With an empty grid, padding gives the extent of the moved labelmap itself.
         resample.ResampleOrientedImageToReferenceOrientedImage(self.to_labelmap(), grid, moved, False, True, transform)
-        return self._of_labelmap(moved)
+        return self.of_labels(moved).where(1)
+
+    def within(self, box: "Patch") -> "Patch":
+        """Cut and padded to the box of another patch on the same grid."""
+        low = np.maximum(self.start, box.start)
+        high = np.maximum(np.minimum(self.start + self.inside.shape, box.start + box.inside.shape), low)
+        inside = np.zeros(box.inside.shape, self.inside.dtype, order="F")
+        there, here = (tuple(map(slice, low - one.start, high - one.start)) for one in (box, self))
+        inside[there] = self.inside[here]
+        return replace(self, inside=inside, start=box.start)
+
+    def where(self, label: int) -> "Patch":
+        # numpy would ask Linux for huge pages, which can take four times as long to get.
+        inside = np.frombuffer(bytearray(self.inside.size), bool).reshape(self.inside.shape, order="F")
+        return replace(self, inside=np.equal(self.inside, label, out=inside))
+
+    def emptied(self) -> "Patch":
+        return replace(self, inside=np.zeros_like(self.inside))
+
+    def cropped(self) -> "Patch":
+        """In the box around the voxels that are inside, or in one voxel if there are none."""
+        low, high = self._span() if self.inside.any() else np.zeros((2, 3), int)
+        return replace(self, inside=self.inside[tuple(map(slice, low, high + 1))], start=self.start + low)
 
     def corners(self) -> Array:
         """The `(8, 3)` corners of the box around the voxels that are inside, of which there must be one."""
-        spans = [np.flatnonzero(self.inside.any(axis=others))[[0, -1]] for others in ((1, 2), (0, 2), (0, 1))]
-        ijk = np.stack(np.meshgrid(*(span + np.array([-0.5, 0.5]) for span in spans)), axis=-1).reshape(-1, 3)
+        ijk = np.stack(np.meshgrid(*(self._span().T + np.array([-0.5, 0.5]))), axis=-1).reshape(-1, 3)
         return apply_affine(self.ijk_to_local, ijk + self.start)
 
     def differs_from(self, other: "Patch") -> bool:
-        _, (own, theirs) = _in_one_box(self, other)
-        return not np.array_equal(own, theirs)
+        own, theirs = in_one_box(self, other)
+        return not np.array_equal(own.inside, theirs.inside)
 
     def with_edits(self, before: "Patch", after: "Patch") -> "Patch":
         """With the voxels added and erased that were added to `before` and erased from it to make `after`."""
-        start, (own, unedited, edited) = _in_one_box(self, before, after)
-        return replace(self, inside=np.where(unedited == edited, own, edited), start=start)
+        own, unedited, edited = in_one_box(self, before, after)
+        return replace(own, inside=np.where(unedited.inside == edited.inside, own.inside, edited.inside))
+
+    def _span(self) -> Array:
+        """The lowest and the highest index that is inside, along each axis."""
+        others = (1, 2), (0, 2), (0, 1)
+        return np.transpose([np.flatnonzero(self.inside.any(axis=axes))[[0, -1]] for axes in others])
 
     @cached_property
     def _bits(self) -> str:
         return base64.b64encode(zlib.compress(np.packbits(self.inside.ravel(order="F")).tobytes())).decode()
 
-    @classmethod
-    def _of_labelmap(cls, labelmap: Node, label: int = 1) -> "Patch":
-        matrix, scalars = vtkMatrix4x4(), labelmap.GetPointData().GetScalars()
-        labelmap.GetImageToWorldMatrix(matrix)
-        affine = slicer.util.arrayFromVTKMatrix(matrix)
-        if labelmap.IsEmpty() or scalars is None:
-            return cls(np.zeros((1, 1, 1), bool), np.zeros(3, int), affine)
-        labels = vtk_to_numpy(scalars).reshape(labelmap.GetDimensions(), order="F")
-        # numpy would ask Linux for huge pages, which can take four times as long to get.
-        inside = np.frombuffer(bytearray(labels.size), bool).reshape(labels.shape, order="F")
-        return cls(np.equal(labels, label, out=inside), np.array(labelmap.GetExtent()[::2]), affine)
 
-
-def _in_one_box(*patches: Patch) -> tuple[Array, list[Array]]:
-    """The start of a box that covers patches of one grid, and each of them in it."""
+def in_one_box(*patches: Patch) -> list[Patch]:
+    """Each of these patches of one grid, in a box that covers them all."""
     start = np.min([patch.start for patch in patches], axis=0)
     stop = np.max([patch.start + patch.inside.shape for patch in patches], axis=0)
-    margins = [np.column_stack([one.start - start, stop - one.start - one.inside.shape]) for one in patches]
-    return start, [np.pad(patch.inside, margin) for patch, margin in zip(patches, margins, strict=True)]
+    box = replace(patches[0], inside=np.broadcast_to(False, stop - start), start=start)
+    return [patch.within(box) for patch in patches]

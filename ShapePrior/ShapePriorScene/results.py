@@ -12,6 +12,7 @@ from .coordinates import Node, ijk_to_local
 from .derived import fit_mask, fit_size
 from .group_results import edits_of_parts, flagged_parts, put_parts
 from .group_step import GroupStep
+from .masking import NO_MASKING, Masking
 from .nodes import LANDMARKS, SEGMENTATION, UNCERTAINTY
 from .patches import Patch
 from .reopening import reopen
@@ -21,7 +22,9 @@ from .session import Session
 from .step import Step
 
 
-def accept(session: Session, unsupported: bool = False, keep_edits: bool | None = None) -> tuple[Node, str]:
+def accept(
+    session: Session, unsupported: bool = False, keep_edits: bool | None = None, masking: Masking = NO_MASKING
+) -> tuple[Node, str]:
     """Make the outline a segment, or replace the one that it was before, and go on to the next organ.
 
     A fit that is not supported needs `unsupported`. Replacing a segment that has been edited needs `keep_edits`.
@@ -29,8 +32,8 @@ def accept(session: Session, unsupported: bool = False, keep_edits: bool | None 
     """
     session.finish_refining()
     if isinstance(session.step, GroupStep):
-        return _accept_parts(session, session.step, unsupported, keep_edits)
-    step, edits = session.step, _edits(session)
+        return _accept_parts(session, session.step, unsupported, keep_edits, masking)
+    step, edits = session.step, _edits(session, masking)
     scan, fit = _finished(step)
     require(unsupported or not fit.verdict.reasons, f"This outline is {fit.verdict}")
     require(edits is None or keep_edits is not None, "The segment has been edited. Say whether to keep the edits.")
@@ -39,22 +42,28 @@ def accept(session: Session, unsupported: bool = False, keep_edits: bool | None 
     node = prepare_segmentation(scan, session.nodes.target(step))
     mask = outline.on_grid_of(node, scan.node)
     kept = edits if keep_edits else None
-    name = put_segment(node, step, mask.with_edits(*kept) if kept else mask, is_edited=bool(kept))
+    wanted = mask.with_edits(*kept) if kept else mask
+    (held,) = masking.make_way(node, {step.segment_id: wanted}, step.segment_ids).values()
+    name = put_segment(node, step, held, is_edited=held is not mask)
     keep_work(node, step, outline, name, session.nodes.find(LANDMARKS))
+    if held is not mask and not kept:
+        Accepted(node, step.segment_id).mark_untouched()
     _go_on(session, node, name)
     return node, step.segment_id
 
 
-def _accept_parts(session: Session, step: GroupStep, unsupported: bool, keep_edits: bool | None) -> tuple[Node, str]:
+def _accept_parts(
+    session: Session, step: GroupStep, unsupported: bool, keep_edits: bool | None, masking: Masking
+) -> tuple[Node, str]:
     _finished(step)
     assert step.group
     flagged = flagged_parts(step)
     require(unsupported or not flagged, f"These parts are not supported: {', '.join(flagged)}.")
     require(
-        keep_edits is not None or not would_meet_edits(session),
+        keep_edits is not None or not would_meet_edits(session, masking),
         "A part has been edited. Say whether to keep the edits.",
     )
-    node = put_parts(step, session.nodes.target(step), bool(keep_edits), session.nodes.find(LANDMARKS))
+    node = put_parts(step, session.nodes.target(step), bool(keep_edits), session.nodes.find(LANDMARKS), masking)
     _go_on(session, node, step.group.segment_name)
     return node, step.id_of(step.in_hand.part)
 
@@ -78,11 +87,11 @@ def replaced_segment(session: Session) -> Accepted | None:
     return earlier if earlier and earlier.segment else None
 
 
-def would_meet_edits(session: Session) -> bool:
-    """Whether Accept would replace a segment that has been painted or otherwise edited since it was accepted."""
+def would_meet_edits(session: Session, masking: Masking = NO_MASKING) -> bool:
+    """Whether Accept would replace a segment that differs from its last outline where it may be edited."""
     if isinstance(step := session.step, GroupStep):
-        return bool(edits_of_parts(step, session.nodes.target(step)))
-    return _edits(session) is not None
+        return bool(edits_of_parts(step, session.nodes.target(step), masking))
+    return _edits(session, masking) is not None
 
 
 def step_to_export(session: Session, segment: Accepted | None) -> Step:
@@ -116,9 +125,10 @@ def size_of(step: Step) -> Size:
     return replace(size, value=size.value * step.scan.mesh_to_node(mesh, None).enclosed() / abs(mesh.enclosed()))
 
 
-def _edits(session: Session) -> tuple[Patch, Patch] | None:
+def _edits(session: Session, masking: Masking) -> tuple[Patch, Patch] | None:
     earlier, scan = replaced_segment(session), session.step.scan
-    return earlier.edits_since(session.step) if earlier and scan else None
+    edits = earlier.edits_since(session.step) if earlier and scan else None
+    return edits if earlier and masking.endangers(earlier, session.step.segment_ids, edits) else None
 
 
 def _finished(step: Step) -> tuple[Scan, Fit]:

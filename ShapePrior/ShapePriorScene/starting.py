@@ -62,7 +62,7 @@ def start_repairing(session: Session, segment: Accepted) -> None:
 def start_from_segment(session: Session, segment: Accepted) -> None:
     """Open a segment that is as it was accepted, and repair any other."""
     scan = session.step.scan
-    if scan and segment in accepted_on(scan) and (segment.part or segment.edits(scan) is None):
+    if scan and segment in accepted_on(scan) and (segment.part or segment.is_untouched()):
         open_segment(session, segment)
     else:
         start_repairing(session, segment)

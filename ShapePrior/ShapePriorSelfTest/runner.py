@@ -13,12 +13,14 @@ from ShapePriorPanel.recent import SETTING
 from .coming_back import ComingBack
 from .flow import Flow
 from .hard_cases import HardCases
+from .masking import Masked
 from .several_parts import SeveralParts
 from .tools import Tools
 
 
 def run_all(
-    pattern: str = "", cases: Sequence[type[unittest.TestCase]] = (Flow, Tools, ComingBack, HardCases, SeveralParts)
+    pattern: str = "",
+    cases: Sequence[type[unittest.TestCase]] = (Flow, Tools, Masked, ComingBack, HardCases, SeveralParts),
 ) -> None:
     """Run the cases whose names hold `pattern`. Raises AssertionError unless all pass."""
     assert slicer.util.mainWindow(), "The self-test clicks in the views: start Slicer with its main window."
