@@ -1,5 +1,7 @@
 """Going on with work that was saved in a scene, or else leaving it to the user unharmed."""
 
+import os
+from contextlib import suppress
 from pathlib import PureWindowsPath
 
 from ShapePriorLib.errors import ShapePriorError
@@ -8,18 +10,21 @@ from ShapePriorLib.io.prior_file import shipped_priors
 from ShapePriorLib.parts.prior import GroupPrior
 from ShapePriorLib.prior import Prior
 
+from .coordinates import Scene
 from .nodes import GUESS, OTHER_OUTLINE, OUTLINE, POINT_LISTS, WorkNodes
 from .saved import SavedWork
 from .step import Step
 
 
-def find_prior(saved: SavedWork) -> Prior | GroupPrior | None:
-    """The prior of saved work, if it is still where it was."""
-    try:
-        prior = load_prior(saved.source)
-    except ShapePriorError:
-        return None
-    return prior if saved.belongs_to(prior) else None
+def find_prior(saved: SavedWork, scene: Scene) -> tuple[str, Prior | GroupPrior] | None:
+    """The source and the prior of saved work, if that is where it was, or has moved along with the scene's folder."""
+    folder, parts = scene.GetRootDirectory(), PureWindowsPath(saved.source).parts
+    moved = [os.path.abspath(os.path.join(folder, *parts[first:])) for first in range(1, len(parts)) if folder]
+    for source in saved.source, *filter(os.path.isfile, moved):
+        with suppress(ShapePriorError):
+            if saved.belongs_to(prior := load_prior(source)):
+                return source, prior
+    return None
 
 
 def restore(saved: SavedWork, step: Step, nodes: WorkNodes) -> tuple[Step, str]:
@@ -38,7 +43,9 @@ def restore(saved: SavedWork, step: Step, nodes: WorkNodes) -> tuple[Step, str]:
 def reopen(saved: SavedWork, present: Step) -> tuple[Step, str]:
     """The work of an accepted segment on the present scan, and a notice if its outline had to be fitted again."""
     is_at_hand = saved.source == present.source and saved.source in shipped_priors(with_groups=True)
-    source, prior = saved.source, None if is_at_hand else find_prior(saved)
+    assert present.scan
+    found = None if is_at_hand else find_prior(saved, present.scan.node.GetScene())
+    source, prior = found or (saved.source, None)
     if prior is None and present.prior and saved.belongs_to(present.prior):
         source, prior = present.source, present.whole_prior
     if prior is None:

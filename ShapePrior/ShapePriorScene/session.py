@@ -267,8 +267,8 @@ class Session:
             self.abandon_waiting_work()
             self.notice = str(error)
             return
-        if prior := reopening.find_prior(saved):
-            self.resume(saved.source, prior)
+        if found := reopening.find_prior(saved, self.scene):
+            self.resume(*found)
         elif not (saved.points.landmarks or saved.points.strokes or saved.fit):
             self.waiting = None
 

@@ -84,6 +84,23 @@ def test_without_its_prior_the_work_is_kept_and_resumes_with_the_file(without_pr
     np.testing.assert_allclose(stage.outline(), outline, atol=1e-3)
 
 
+@pytest.mark.parametrize("place", ["mine.shapeprior", "priors/mine.shapeprior"])
+def test_a_prior_that_has_moved_along_with_the_scene_is_found(stage, left, place, tmp_path):
+    study, moved = tmp_path / "study", tmp_path / "moved"
+    (study / "priors").mkdir(parents=True)
+    sp.save_prior(stage.session.step.prior, study / place)
+    actions.choose_prior(stage.session, str(study / place))
+    stage.place(left)
+    outline = stage.outline()
+    results.accept(stage.session)
+    assert stage.scene.WriteToMRB(str(study / "work.mrb"))
+    again = Stage.opening(study.rename(moved) / "work.mrb")
+    assert again.session.step.source == str(moved / place)
+    actions.choose_prior(again.session, "liver")
+    starting.open_segment(again.session, accepted_on(again.session.step.scan)[0])
+    np.testing.assert_allclose(again.outline(), outline, atol=1e-3)
+
+
 def test_work_that_waits_for_its_prior_survives_another_save(without_prior, tmp_path):
     stage, path, outline = without_prior
     stage.session.undo()
