@@ -76,7 +76,7 @@ class Panel:
         layout.addWidget(self.scroll_area, 1)
         layout.addWidget(self.accepting.box)
         self._observers = Observers()
-        self._aimed: tuple[Any, ...] = ()
+        self._aimed: tuple[Any, ...] = None, None, None
 
     @property
     def is_behind(self) -> bool:
@@ -129,13 +129,15 @@ class Panel:
     def aim(self, editor: Node | None, before_change: Callable[[], object]) -> None:
         """Work on Segment Editor's source volume and selected segment, under its masking settings."""
         self.accepting.masking = Masking(editor, before_change)
+        # Slicer does not tell an effect that another segment has been selected.
+        self._observers.watch("editor", editor, ["ModifiedEvent"], lambda: self.aim(editor, before_change))
         volume, segmentation = editor and editor.GetSourceVolumeNode(), editor and editor.GetSegmentationNode()
         segment_id = editor and editor.GetSelectedSegmentID()
         if (volume, segmentation, segment_id) != self._aimed:
-            self._aimed = volume, segmentation, segment_id
+            is_new, self._aimed = volume is not self._aimed[0], (volume, segmentation, segment_id)
             segment = Accepted(segmentation, segment_id) if segmentation and segment_id else None
             self.landmarks.quick.segment = self.correcting.segment = self.accepting.segment = segment
-            if volume and not self.session.waiting:
+            if volume and is_new and not self.session.waiting:
                 self.inputs.use_volume(volume)
             self._timer.start()
 

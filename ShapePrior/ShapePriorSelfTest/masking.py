@@ -22,17 +22,18 @@ class Masked(DemoCase):
         self.node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
         self.node.CreateDefaultDisplayNodes()
         self.node.SetReferenceImageGeometryParameterFromVolumeNode(self.volume)
-        self.node.GetSegmentation().AddEmptySegment("own", "Segment_1")
         scan = self.session.step.scan.volume
         self.front, self.back = (scan.ball(self.left[name], 7) for name in ("head_tip", "tail_tip"))
         self.add("front", self.front)
         self.add("back", self.back)
+        self.node.GetSegmentation().AddEmptySegment("own", "Segment_1")
         self.node.GetSegmentation().CollapseBinaryLabelmaps(False)
         self.node.GetDisplayNode().SetSegmentVisibility("back", False)
         self.editor = self.user.take_effect(self.node, self.volume)
         self.addCleanup(slicer.util.selectModule, "ShapePrior")
         self.settings = self.editor.mrmlSegmentEditorNode()
-        self.editor.setCurrentSegmentID("own")
+        self.assertEqual(self.editor.currentSegmentID(), "front")
+        self.editor.setCurrentSegmentID("own")  # The effect has to follow this.
         pause()
 
     def add(self, name: str, mask: Array) -> None:
