@@ -95,9 +95,14 @@ class Patch:
         return replace(self, inside=inside, start=box.start)
 
     def where(self, label: int) -> "Patch":
+        """The voxels with a value, in the slices that hold any: a shared labelmap may span the whole scan."""
+        slices = range(self.inside.shape[2])
+        first = next((k for k in slices if (self.inside[..., k] == label).any()), slices[-1])
+        last = next((k for k in reversed(slices[first:]) if (self.inside[..., k] == label).any()), first)
+        values = self.inside[..., first : last + 1]
         # numpy would ask Linux for huge pages, which can take four times as long to get.
-        inside = np.frombuffer(bytearray(self.inside.size), bool).reshape(self.inside.shape, order="F")
-        return replace(self, inside=np.equal(self.inside, label, out=inside))
+        inside = np.frombuffer(bytearray(values.size), bool).reshape(values.shape, order="F")
+        return replace(self, inside=np.equal(values, label, out=inside), start=self.start + np.array([0, 0, first]))
 
     def emptied(self) -> "Patch":
         return replace(self, inside=np.zeros_like(self.inside))

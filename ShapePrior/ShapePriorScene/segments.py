@@ -18,6 +18,7 @@ from .step import Step
 from .surfaces import SURFACE, closed_surface
 
 _UNSUPPORTED = " (not supported)"
+_MOST_VOXELS_TO_MESH = 1_000_000
 _LOGIC = slicer.vtkSlicerSegmentationsModuleLogic
 
 
@@ -65,7 +66,8 @@ def put_segment(node: Node, step: Step, mask: Patch, is_edited: bool) -> str:
     segment.SetTag("ShapePrior.Verdict", verdict.state)
     if verdict.reasons or earlier.warning:
         _LOGIC.SetSegmentStatus(segment, _LOGIC.Flagged if verdict.reasons else _LOGIC.InProgress)
-    surface = None if is_edited or fit.mesh.dimension == 2 else closed_surface(step.in_hand.mesh, step.scan, node)
+    in_3d = fit.mesh.dimension == 3 and _can_show_in_3d(segmentation, step.segment_id)
+    surface = closed_surface(step.in_hand.mesh, step.scan, node) if in_3d and not is_edited else None
     if earlier.segment:
         segmentation.SeparateSegmentLabelmap(step.segment_id)
         if surface is not None:
@@ -82,7 +84,7 @@ def put_segment(node: Node, step: Step, mask: Patch, is_edited: bool) -> str:
         segmentation.InvokeEvent(segmentation.RepresentationModified, step.segment_id)
     node.CreateDefaultDisplayNodes()
     node.SetDisplayVisibility(True)
-    if fit.mesh.dimension == 3:
+    if in_3d:
         node.CreateClosedSurfaceRepresentation()
     return name
 
@@ -91,6 +93,13 @@ def own_name(earlier: Accepted | None) -> str:
     """The name that the user, and neither Slicer nor Accept, has given to a segment."""
     name = earlier.segment.GetName().removesuffix(_UNSUPPORTED) if earlier and earlier.segment else ""
     return "" if earlier is None or name == earlier.given_name or re.fullmatch(r"Segment_\d+", name) else name
+
+
+def _can_show_in_3d(segmentation: Node, segment_id: str) -> bool:
+    """Show 3D is for all segments or none, and Slicer takes seconds to make the surfaces of many or large ones."""
+    others = [segmentation.GetSegment(one) for one in segmentation.GetSegmentIDs() if one != segment_id]
+    lacking = [one.GetRepresentation(LABELMAP) for one in others if one.GetRepresentation(SURFACE) is None]
+    return sum(labelmap.GetNumberOfPoints() for labelmap in lacking if labelmap) <= _MOST_VOXELS_TO_MESH
 
 
 def _is_coded(segment: Node) -> bool:

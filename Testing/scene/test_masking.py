@@ -103,3 +103,14 @@ def test_parts_keep_out_of_other_segments_but_not_out_of_each_others_old_voxels(
         points = found.outline()
         found.correct(points[points[:, 0].argmax()] + [3, 0, 0])
     np.testing.assert_array_equal(mask_of(voxel_centres(node, "ball"), deep.volume), ball)
+
+
+@pytest.mark.parametrize("n_others", [1, 3])
+def test_accept_makes_the_surfaces_of_other_segments_only_if_that_is_quick(refined, brain, n_others):
+    masks = {f"other {n}": np.zeros(brain.array.shape, bool) for n in range(n_others)}
+    for n, mask in enumerate(masks.values()):
+        mask[n, 0, 0] = mask[-1 - n, -1, -1] = True
+    _, node = editing(refined, **masks)
+    _, own = results.accept(refined.session)
+    shown = [bool(node.GetSegmentation().GetSegment(one).GetRepresentation("Closed surface")) for one in (own, *masks)]
+    assert shown == [n_others == 1] * (n_others + 1)
