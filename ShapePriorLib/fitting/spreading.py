@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..geometry.arrays import Array
-from ..geometry.flow import bump
+from ..geometry.flow import bumps
 from ..geometry.mesh import Mesh
 from .demands import Demands, anchors
 
@@ -42,11 +42,14 @@ def spread(mesh: Mesh, demands: Demands, errors_mm: Array) -> Spread:
     wanted = above + signs * np.maximum(np.minimum(_BEYOND * signs * above - margin_mm, room_mm), margin_mm)
 
     thickness_mm = abs(mesh.enclosed()) / mesh.vertex_areas.sum()
-    bumps = bump(cdist(mesh.points, places.of(mesh.points)), _REACH * thickness_mm + _REACH_PER_DEPTH * depths)
+    fields = bumps(mesh.points, places.of(mesh.points), _REACH * thickness_mm + _REACH_PER_DEPTH * depths)
     # The far wall of a thin part is left alone, and what is more doubtful moves further.
-    bumps *= ((1 + mesh.normals @ normals.T) / 2) ** 2
-    bumps *= np.sqrt((errors_mm[:, None] / places.of(errors_mm)).clip(0.3, 2))
-    overlaps = (places.of(bumps) + _RIDGE * np.eye(len(points))) / (1 + _RIDGE)
+    factors = mesh.normals.astype(np.float32) @ (normals.T / 2).astype(np.float32)
+    factors += 0.5
+    fields *= np.square(factors, out=factors)
+    np.multiply(np.sqrt(errors_mm, dtype="f4")[:, None], places.of(errors_mm).astype("f4") ** -0.5, out=factors)
+    fields *= factors.clip(0.3**0.5, 2**0.5, out=factors)
+    overlaps = (places.of(fields) + _RIDGE * np.eye(len(points))) / (1 + _RIDGE)
     heights, shares = np.zeros(len(points)), 1 / overlaps.sum(axis=1)
     for _ in range(_N_SWEEPS):
         heights += shares * (wanted - overlaps @ heights)
@@ -54,4 +57,4 @@ def spread(mesh: Mesh, demands: Demands, errors_mm: Array) -> Spread:
 
     balance = shares @ (np.tanh(wanted / margin_mm) * (depths > 0))
     bias_mm = np.sign(balance) * max(abs(balance) - 1, 0) * _BIAS_PER_ERROR * thickness_mm
-    return Spread(bumps @ heights, bias_mm * np.minimum(errors_mm / np.median(errors_mm), 1.5))
+    return Spread(fields @ heights.astype(np.float32), bias_mm * np.minimum(errors_mm / np.median(errors_mm), 1.5))

@@ -31,6 +31,14 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(length(vectors), 1e-12)[..., None]
 
 
+def squared_distances(first: Array, second: Array, dtype: type = np.float32) -> Array:
+    """`(n, k)` for `(n, d)` and `(k, d)` points, by one matrix product. The rounding is relative to their extent."""
+    first, second = first - second[:1], second - second[:1]
+    rows = np.column_stack([first, dot(first, first), np.ones(len(first))]).astype(dtype)
+    columns = np.column_stack([-2 * second, np.ones(len(second)), dot(second, second)]).astype(dtype)
+    return rows @ columns.T
+
+
 def axis_directions(dimension: int) -> Array:
     """`(d, 2d)`: each axis forward and then back, as columns. This is the order of an organ's extreme points."""
     return np.kron(np.eye(dimension), [1, -1])

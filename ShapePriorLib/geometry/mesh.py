@@ -51,6 +51,9 @@ class Mesh:
         """The same mesh, wound the other way."""
         return Mesh(self.points, self.topology.flipped)
 
+    def cell_centres(self) -> Array:
+        return np.add.reduce(self.points.take(self.cells.T, axis=0)) / self.dimension
+
     @cached_property
     def cell_vectors(self) -> Array:
         """Each cell's outward normal, scaled by its area or length."""
@@ -73,7 +76,7 @@ class Mesh:
     def edge_mm(self) -> float:
         """Mean edge length."""
         start, end = self.topology.edges.T
-        return float(length(self.points[start] - self.points[end]).mean())
+        return float(length(self.points.take(start, axis=0) - self.points.take(end, axis=0)).mean())
 
     def capped(self) -> "Mesh":
         """The surface with each open end closed by a fan around its centre; a closed mesh is returned as it is."""

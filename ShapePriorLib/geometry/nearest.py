@@ -1,12 +1,13 @@
 """Closest points on a mesh."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from .arrays import Array, cross, dot, length, unit
+from .arrays import Array, dot, length, unit
 from .mesh import Mesh
 
 _TOO_FEW_FOR_A_TREE = 24
@@ -31,12 +32,11 @@ class ClosestPoints:
 
 def closest_points(mesh: Mesh, points: Array, n_candidates: int = 12) -> ClosestPoints:
     """The place on the mesh closest to each of `(p, d)` points, among the cells with the nearest centres."""
-    candidates = mesh.cells[_nearest_cells(mesh, points, min(n_candidates, len(mesh.cells)))]
-    corners = mesh.points[candidates] - points[:, None, None]
-    weights = _closest_weights(corners)
-    best = length(np.einsum("pkc,pkcd->pkd", weights, corners)).argmin(axis=1)
-    rows = np.arange(len(points))
-    return ClosestPoints(candidates[rows, best], weights[rows, best])
+    candidates = mesh.cells.take(_nearest_cells(mesh, points, min(n_candidates, len(mesh.cells))), axis=0)
+    corners = np.ascontiguousarray(mesh.points.T).take(candidates.transpose(2, 0, 1), axis=1)
+    weights, squares = _closest_weights(corners - points.T[:, None, :, None])
+    rows, best = np.arange(len(points)), squares.argmin(axis=1)
+    return ClosestPoints(candidates[rows, best], weights[:, rows, best].T)
 
 
 def distances(mesh: Mesh, points: Array) -> Array:
@@ -50,23 +50,40 @@ def signed_distances(mesh: Mesh, points: Array) -> tuple[Array, Array]:
 
 
 def _nearest_cells(mesh: Mesh, points: Array, count: int) -> Array:
-    centres = np.add.reduce(mesh.points.take(mesh.cells.T, axis=0)) / mesh.dimension
     if len(points) <= _TOO_FEW_FOR_A_TREE:
-        return cdist(points, centres, "sqeuclidean").argpartition(count - 1, axis=1)[:, :count]
-    return KDTree(centres, balanced_tree=False).query(points, count)[1].reshape(len(points), count)
+        return cdist(points, mesh.cell_centres(), "sqeuclidean").argpartition(count - 1, axis=1)[:, :count]
+    return _tree_of_cells(mesh).query(points, count)[1].reshape(len(points), count)
 
 
-def _closest_weights(corners: Array) -> Array:
-    """Barycentric weights of each `(..., corners, d)` cell's point that is closest to the origin."""
-    n_corners = corners.shape[-2]
-    edges = np.roll(corners, -1, axis=-2) - corners
-    along = np.clip(-dot(corners, edges) / np.maximum(dot(edges, edges), 1e-24), 0, 1)
-    edge = length(corners + along[..., None] * edges).argmin(axis=-1)[..., None]
-    share, eye = np.take_along_axis(along, edge, axis=-1), np.eye(n_corners)
-    on_edge = eye[edge[..., 0]] * (1 - share) + eye[(edge[..., 0] + 1) % n_corners] * share
-    if n_corners == 2:
-        return on_edge
-    normal = cross(edges[..., 0, :], edges[..., 1, :])
-    opposite = cross(np.roll(corners, -1, axis=-2), np.roll(corners, -2, axis=-2))
-    on_face = dot(opposite, normal[..., None, :]) / np.maximum(dot(normal, normal), 1e-24)[..., None]
-    return np.where((on_face > 0).all(axis=-1, keepdims=True), on_face, on_edge)
+@lru_cache(1)
+def _tree_of_cells(mesh: Mesh) -> KDTree:
+    return KDTree(mesh.cell_centres(), balanced_tree=False)
+
+
+def _closest_weights(corners: Array) -> tuple[Array, Array]:
+    """For `(d, corners, ...)` cells: the barycentric weights of each one's point that is closest to the origin, and its
+    squared distance. The short axes lead, so that every operation runs along a long one."""
+
+    def products(a: Array, b: Array) -> Array:
+        return np.einsum("i...,i...->...", a, b)
+
+    count = corners.shape[1]
+    following = (np.arange(count) + 1) % count
+    edges = corners[:, following] - corners
+    pulls, spans = -products(corners, edges), products(edges, edges)
+    along = np.clip(pulls / np.maximum(spans, 1e-24), 0, 1)
+    feet = corners + along * edges
+    squares = products(feet, feet)
+    nearest = squares.argmin(axis=0) == np.arange(count)[:, None, None]
+    on_edge = nearest * (1 - along) + (nearest * along)[following - 2]
+    if count == 2:
+        return on_edge, squares.min(axis=0)
+    # The normal equations of the plane, in the first edge and the last one reversed.
+    skew, pull = -products(edges[:, 0], edges[:, 2]), products(corners[:, 0], edges[:, 2])
+    second, third = spans[2] * pulls[0] - skew * pull, spans[0] * pull - skew * pulls[0]
+    area = spans[0] * spans[2] - skew**2
+    on_face = np.stack([area - second - third, second, third]) / np.maximum(area, 1e-24)
+    within = (on_face > 0).all(axis=0) & (area > 1e-12 * spans[0] * spans[2])
+    weights = np.where(within, on_face, on_edge)
+    foot = np.einsum("ic...,c...->i...", corners, weights)
+    return weights, products(foot, foot)

@@ -7,11 +7,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 from scipy.linalg import solveh_banded
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.sparse.csgraph import breadth_first_order, reverse_cuthill_mckee
 
 from .arrays import Array
 from .mesh import Mesh
 from .topology import Topology
+
+_N_STARTS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +24,21 @@ class _Bands:
 
     @cached_property
     def order(self) -> Array:
-        return reverse_cuthill_mckee(self.adjacency, symmetric_mode=True)
+        """The narrowest of several sweeps over the mesh. A solve costs the square of that width."""
+        edges, first = self.adjacency.tocoo(), reverse_cuthill_mckee(self.adjacency, symmetric_mode=True)
+        others = (breadth_first_order(self.adjacency, start)[0] for start in range(min(_N_STARTS, len(first))))
+
+        def width(order: Array) -> int:
+            rank = np.argsort(order)
+            return int((rank[edges.row] - rank[edges.col]).max())
+
+        return min([first, *(order for order in others if len(order) == len(first))], key=width)
 
     @cached_property
     def rank(self) -> Array:
         return np.argsort(self.order)
 
-    def lower(self, matrix: sparse.sparray) -> tuple[Array, Array, Array]:
+    def _lower(self, matrix: sparse.sparray) -> tuple[Array, Array, Array]:
         """The diagonal, the column and the value of each entry in the lower half of a symmetric matrix."""
         entries = matrix.tocoo()
         rows, columns = self.rank[entries.row], self.rank[entries.col]
@@ -38,7 +48,7 @@ class _Bands:
     @cached_property
     def powers(self) -> list[tuple[Array, Array, Array]]:
         laplacian = sparse.diags_array(self.adjacency.sum(axis=1), dtype=float) - self.adjacency
-        return [self.lower(laplacian), self.lower(laplacian @ laplacian)]
+        return [self._lower(laplacian), self._lower(laplacian @ laplacian)]
 
 
 _bands: WeakKeyDictionary[Topology, _Bands] = WeakKeyDictionary()
@@ -60,10 +70,12 @@ def smooth_field(
     system[0] = 1
     for factor, (diagonal, column, value) in zip((order * stiffness, stiffness**2)[:order], bands.powers, strict=False):
         system[diagonal, column] += factor * value
-    weighted = sparse.csr_array(
-        (places.data * np.repeat(weights, np.diff(places.indptr)), places.indices, places.indptr), places.shape
-    ).T
-    diagonal, column, value = bands.lower(weighted @ places)
-    system[diagonal, column] += value
-    field = solveh_banded(system, (weighted @ values)[bands.order], overwrite_ab=True, lower=True, check_finite=False)
-    return field[bands.rank]
+    # AᵀWA, from the pairs of entries within each row.
+    rows, ranks = np.repeat(np.arange(len(weights)), np.diff(places.indptr)), bands.rank[places.indices]
+    for apart in range(mesh.dimension):
+        one = np.flatnonzero(rows[apart:] == rows[: len(rows) - apart])
+        low, high = np.minimum(ranks[one], ranks[one + apart]), np.maximum(ranks[one], ranks[one + apart])
+        products = weights[rows[one]] * places.data[one] * places.data[one + apart]
+        np.add.at(system.T.reshape(-1), low * len(system) + high - low, products)
+    pulls = (places.T @ (weights[:, None] * values))[bands.order]
+    return solveh_banded(system, pulls, overwrite_ab=True, lower=True, check_finite=False)[bands.rank]

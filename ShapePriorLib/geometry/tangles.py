@@ -6,6 +6,9 @@ from scipy.spatial import KDTree
 from .arrays import Array, dot, length, unit
 from .mesh import Mesh
 
+# Up to this share of the cells, searching around each is quicker than pairing them all.
+_FEW = 0.2
+
 
 def folded_cells(mesh: Mesh) -> Array:
     """Which cells face against the surface around them."""
@@ -14,14 +17,19 @@ def folded_cells(mesh: Mesh) -> Array:
 
 
 def crossing_cells(mesh: Mesh, among: Array | None = None) -> Array:
-    """Which cells pass through a cell that they share no vertex with. `among` picks the vertices to look near."""
-    corners = mesh.points.take(mesh.cells, axis=0)
-    first, second = _close_pairs(mesh, corners, among)
-    crossing = np.zeros(len(corners), bool)
-    for piercing, pierced in ((first, second), (second, first)):
-        hit = _pierces(corners[piercing], corners[pierced], mesh.cell_vectors[pierced])
-        crossing[piercing[hit]] = crossing[pierced[hit]] = True
-    return crossing
+    """Which cells pass through a cell that they share no vertex with. With `among`, only cells at those vertices are
+    sure to be tested."""
+    if among is not None and not among.any():
+        return np.zeros(len(mesh.cells), bool)
+    first, second = _close_pairs(mesh, among)
+    piercing, pierced = np.r_[first, second], np.r_[second, first]
+    corners = mesh.points.take(mesh.cells.take([piercing, pierced], axis=0), axis=0)
+    hit = _pierces(corners[0], corners[1], mesh.cell_vectors.take(pierced, axis=0))
+    return np.bincount(np.r_[piercing[hit], pierced[hit]], minlength=len(mesh.cells)) > 0
+
+
+def is_tangled(mesh: Mesh, among: Array | None = None) -> bool:
+    return bool(folded_cells(mesh).any() or crossing_cells(mesh, among).any())
 
 
 def untangle(mesh: Mesh, safe: Mesh | None = None, crossings: bool = True) -> Mesh:
@@ -51,35 +59,39 @@ def untangle(mesh: Mesh, safe: Mesh | None = None, crossings: bool = True) -> Me
                 points = points + 0.6 * region[:, None] * (topology.sliding_average @ points - points)
         mesh = mesh.moved_to(points)
         changed = None if changed is None else changed | (region > 0)
-    return mesh if safe is None or not (folded_cells(mesh).any() or crossing_cells(mesh, changed).any()) else safe
+    return mesh if safe is None or not is_tangled(mesh, changed) else safe
 
 
-def _close_pairs(mesh: Mesh, corners: Array, among: Array | None) -> tuple[Array, Array]:
+def _close_pairs(mesh: Mesh, among: Array | None) -> tuple[Array, Array]:
     """Pairs of cells whose bounding spheres overlap, and that neither touch nor face the same way."""
-    by_corner = corners.swapaxes(0, 1)
-    centres = sum(by_corner[1:], by_corner[0]) / len(by_corner)
-    reach = np.maximum.reduce([length(corner - centres) for corner in by_corner])
-    kept = np.arange(len(centres))
-    if among is not None and among.any():
-        moved, margin = mesh.points[among], 3 * reach.max()
-        kept = np.flatnonzero(((centres > moved.min(0) - margin) & (centres < moved.max(0) + margin)).all(axis=1))
-    # One search radius for all would be set by the few largest cells, so those get a search of their own.
-    usual = np.quantile(reach[kept], 0.9)
-    small, large = kept[reach[kept] <= usual], kept[reach[kept] > usual]
-    first, second = small[KDTree(centres[small]).query_pairs(2 * usual, output_type="ndarray")].T
-    if len(large):
-        found = KDTree(centres[large]).sparse_distance_matrix(
-            KDTree(centres[kept]), 2 * reach[large].max(), output_type="ndarray"
-        )
-        first, second = np.r_[first, large[found["i"]]], np.r_[second, kept[found["j"]]]
+    centres, cells = mesh.cell_centres(), mesh.cells
+    reach = length(mesh.points.take(cells.T, axis=0) - centres).max(axis=0)
+    moved = np.ones(len(cells), bool) if among is None else among.take(cells.T).any(axis=0)
+    first = second = np.empty(0, np.intp)
+    if moved.mean() > _FEW:
+        # One search radius for all would be set by the few largest cells, so those get a search of their own.
+        usual = np.quantile(reach, 0.9)
+        small, asked = np.flatnonzero(reach <= usual), np.flatnonzero(reach > usual)
+        first, second = small.take(_tree(centres[small]).query_pairs(2 * usual, output_type="ndarray").T)
+    else:
+        asked = np.flatnonzero(moved)
+    if len(asked):
+        most = reach[asked].max() + reach.max()
+        found = _tree(centres[asked]).sparse_distance_matrix(_tree(centres), most, output_type="ndarray")
+        first, second = np.r_[first, asked[found["i"]]], np.r_[second, found["j"]]
     # Two sheets that cross meet in a closed curve, and face different ways along some of it.
     facing = unit(mesh.cell_vectors)
     keep = dot(facing.take(first, axis=0), facing.take(second, axis=0)) < 0.95
     first, second = first[keep], second[keep]
     keep = length(centres.take(first, axis=0) - centres.take(second, axis=0)) < reach[first] + reach[second]
     first, second = first[keep], second[keep]
-    keep = ~(mesh.cells[first][:, :, None] == mesh.cells[second][:, None]).any(axis=(1, 2))
+    keep = ~(cells.T.take(first, axis=1)[:, None] == cells.T.take(second, axis=1)).any(axis=(0, 1))
+    keep &= moved[first] | moved[second]
     return first[keep], second[keep]
+
+
+def _tree(points: Array) -> KDTree:
+    return KDTree(points, balanced_tree=False)
 
 
 def _pierces(cells: Array, targets: Array, normals: Array) -> Array:
