@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
-from ..geometry.arrays import Array, dot, unit
-from ..geometry.flow import bump, flow_through
+from ..geometry.arrays import Array, dot, length, squared_distances, unit
+from ..geometry.flow import bumps, flow_through
 from ..geometry.mesh import Mesh
 from ..geometry.nearest import ClosestPoints, closest_points, signed_distances
 from ..geometry.tangles import untangle
@@ -41,25 +40,44 @@ class Demands:
             return soft
         places = anchors(voted, targets, np.sqrt(soft.variances[:count]))
         reach = 2 * mesh.edge_mm + 2.5 * gaps
-        doubt = (bump(cdist(voted.points, places.of(voted.points)), reach) * 4 * gaps).max(axis=1)
+        doubt = (bumps(voted.points, places.of(voted.points), reach) * (4 * gaps).astype(np.float32)).max(axis=1)
         soft = replace(soft, variances=soft.variances + (soft.places @ doubt) ** 2)
-        variances = np.full(len(gaps), 1e-4 * min(soft.variances.min(), mesh.edge_mm**2))
+        variances = 1e-4 * min(soft.variances.min(), mesh.edge_mm**2) + (0.1 * gaps) ** 2
+        variances += _conflicts(places.of(mesh.points), targets, mesh.edge_mm)
         return soft + Constraints.at(mesh, places, targets, variances, robust=False)
+
+
+def _conflicts(places: Array, targets: Array, edge_mm: float) -> Array:
+    """For each demand, the squares of how much further it asks to move from its neighbours than a cell can stretch.
+
+    Held exactly, two places within one cell would lever its corners far out of the organ. `meet` closes what is left.
+    """
+    first, second = KDTree(places).query_pairs(edge_mm, output_type="ndarray").T
+    moves = targets - places
+    excess = (length(moves[first] - moves[second]) - length(places[first] - places[second])).clip(0)
+    return np.bincount(np.r_[first, second], np.tile(excess**2, 2), len(places))
 
 
 def anchors(mesh: Mesh, targets: Array, errors_mm: Array) -> ClosestPoints:
     """The place that each target is meant for. That is the closest, but for a target within a thin rim that is much
     more doubtful than its walls: then it is the rim that has overshot."""
     places = closest_points(mesh, targets)
-    # On a sharp rim, a vertex's own normal swings with the least change of the mesh.
-    normals, count = unit(mesh.topology.smooth(mesh.normals, 3)), min(64, len(mesh.points))
-    gaps, near = KDTree(mesh.points, balanced_tree=False).query(targets, count)
-    facing = dot(mesh.points[near] - targets[:, None], normals[near]) > 0.7 * gaps
-    costs = np.where(facing & (gaps < 3 * mesh.edge_mm), gaps**2 / errors_mm[near], np.inf)
     closest = places.of(mesh.points) - targets
-    within = dot(closest, places.of(mesh.normals)) > 0
-    rim = within & (costs.min(axis=1) < 0.5 * dot(closest, closest) / places.of(errors_mm))
-    tips, incidence = near[rim, costs[rim].argmin(axis=1)], mesh.topology.incidence
+    limits = 0.5 * dot(closest, closest) / places.of(errors_mm)
+    within = np.flatnonzero(dot(closest, places.of(mesh.normals)) > 0)
+    if not len(within):
+        return places
+    squares = squared_distances(targets[within], mesh.points)
+    rows, near = np.divmod(np.flatnonzero(squares < (3 * mesh.edge_mm) ** 2), len(mesh.points))
+    asked = within[rows]
+    offsets = mesh.points[near] - targets[asked]
+    costs = dot(offsets, offsets) / errors_mm[near]
+    # On a sharp rim, a vertex's own normal swings with the least change of the mesh.
+    facing = dot(unit(offsets), unit(mesh.topology.smooth(mesh.normals, 3)[near])) > 0.7
+    pairs = np.flatnonzero(facing & (costs < limits[asked]))
+    pairs = pairs[np.argsort(costs[pairs])]
+    rim, cheapest = np.unique(asked[pairs], return_index=True)
+    tips, incidence = near[pairs[cheapest]], mesh.topology.incidence
     places.vertices[rim] = mesh.cells[incidence.indices[incidence.indptr[tips]]]
     places.weights[rim] = places.vertices[rim] == tips[:, None]
     return places

@@ -7,6 +7,7 @@ from scipy.spatial.distance import pdist
 
 import ShapePriorLib as sp
 from ShapePriorLib.boundary.calibration import Calibration
+from ShapePriorLib.demo import demo_landmarks, demo_volume
 from ShapePriorLib.fitting.state import from_json, to_json
 from ShapePriorLib.geometry.arrays import length
 from ShapePriorLib.geometry.nearest import distances, signed_distances
@@ -45,6 +46,18 @@ def test_many_corrections_all_hold_through_further_refinement(fit, seed):
         fit = sp.correct(fit, above(first, vertex, rng.uniform(-1.5, 2.5)))
         assert holds(fit)
     assert holds(list(sp.refine(fit))[-1])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_corrections_as_dense_as_the_vertices_raise_no_spike(seed):
+    fit = sp.segment(demo_volume(), demo_landmarks("left"), sp.load_prior("hippocampus"))
+    mesh, rng = fit.surface, np.random.default_rng(seed)
+    heights = mesh.topology.smooth(rng.standard_normal(len(mesh.points)), 20)
+    wanted = mesh.points + (mesh.edge_mm * heights / np.abs(heights).max())[:, None] * mesh.normals
+    points = np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), 1500), wanted[rng.permutation(mesh.cells)[:1500]])
+    corrected = sp.revise(fit, fit.start.frame.to_ras(points))
+    assert corrected.n_unmet == 0
+    assert distances(mesh.moved_to(wanted), corrected.surface.points).max() < 1.5 * mesh.edge_mm
 
 
 def test_a_second_click_on_the_same_spot_replaces_the_first(fit):
