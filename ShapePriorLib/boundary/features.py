@@ -15,6 +15,7 @@ from ..geometry.sampling import Grid
 from ..geometry.topology import Topology
 from .hints import hint_features, n_hint_features
 from .network import Context, contexts
+from .voters import Voters, stand_ins
 from .votes import Hints
 
 N_LEVELS = 3
@@ -80,6 +81,18 @@ class Layout:
         return contexts(self.mean_mesh.topology, self.regions)
 
     @cached_property
+    def stand_ins(self) -> Array:
+        return stand_ins(self.mean_mesh.topology)
+
+    @cached_property
+    def sample(self) -> Voters:
+        return Voters.of(self.stand_ins, self.contexts, np.zeros(len(self.stand_ins), bool))
+
+    def voters(self, detailed: Array) -> Voters:
+        """An even sample of the vertices, and the `detailed` ones."""
+        return Voters.of(self.stand_ins, self.contexts, detailed) if detailed.any() else self.sample
+
+    @cached_property
     def places(self) -> Array:
         labels = self.regions[_PLACE_LEVEL]
         return 2 * self.mean_mesh.topology.smooth(np.eye(labels.max() + 1, dtype=np.float32)[labels], 4)
@@ -109,21 +122,25 @@ class FeatureExtractor:
     def takes_bounds(self) -> bool:
         return self.unit_mm is None or bool(self.bounded)
 
-    def __call__(self, grids: list[Grid], mesh: Mesh, hints: Hints) -> tuple[Array, Array]:
-        """The `(n, features)` input, and each vertex's `(n, d, d)` axes: its normal, then its tangents."""
+    def __call__(
+        self, grids: list[Grid], mesh: Mesh, hints: Hints, rows: Array | slice = slice(None)
+    ) -> tuple[Array, Array]:
+        """The input for the vertices `rows`, and every vertex's `(n, d, d)` axes: its normal, then its tangents."""
         mean, normals = self.layout.mean_mesh, unit(mesh.topology.smooth(mesh.normals, 1))
         if self.unit_mm is None:
-            axes, edge_mm = _axes(normals, _long_axis(mesh.points)), mesh.edge_mm
+            all_axes, edge_mm = _axes(normals, _long_axis(mesh.points)), mesh.edge_mm
         else:
             pose = align(mean.points, mesh.points)
-            axes, edge_mm = _axes(normals, pose.rotation @ self.layout.long_axis), self.layout.edge_mm * self.unit_mm
+            all_axes = _axes(normals, pose.rotation @ self.layout.long_axis)
+            edge_mm = self.layout.edge_mm * self.unit_mm
+        points, normals, axes = mesh.points[rows], normals[rows], all_axes[rows]
         levels = [
-            grid.patches(mesh.points, axes, spacing * patch_offsets(mesh.dimension, level))
+            grid.patches(points, axes, spacing * patch_offsets(mesh.dimension, level))
             for level, (grid, spacing) in enumerate(zip(grids, self.spacings_mm, strict=True))
         ]
         values, brightness = self._normalised(levels)
         fine, coarse = self.spacings_mm[[0, -1]]
-        bend = dot(mesh.topology.average @ mesh.points - mesh.points, normals)
+        bend = dot((mesh.topology.average @ mesh.points)[rows] - points, normals)
         thickness = np.abs(axes.reshape(-1, mesh.dimension) @ grids[0].voxel_edges).max(axis=1)
         # Three views of each sample: how much brighter it is than the organ, how like it, and how likely inside it.
         likeness = 1 / (1 + values * values)
@@ -135,20 +152,22 @@ class FeatureExtractor:
             np.tanh(4 * bend / edge_mm)[:, None],
             np.log(np.maximum(thickness / fine, 1)).reshape(normals.shape),
             np.ones((len(normals), 1)),
-            hint_features(mesh, axes, hints, edge_mm, fine, coarse),
+            hint_features(mesh, rows, all_axes, hints, edge_mm, fine, coarse),
         ]
         if self.unit_mm is not None:
-            drift = np.einsum("nad,nd->na", axes, mesh.points - pose(mean.points))
+            drift = np.einsum("nad,nd->na", axes, points - pose(mean.points[rows]))
             drift = np.tanh(drift / (0.2 * radius(mean.points) * self.unit_mm))
-            columns += [drift, normals @ pose.rotation, np.full((len(normals), 1), brightness), self.layout.places]
-        return np.hstack(columns, dtype=np.float32), axes
+            columns += [drift, normals @ pose.rotation, np.full((len(points), 1), brightness), self.layout.places[rows]]
+        return np.hstack(columns, dtype=np.float32), all_axes
 
     def _normalised(self, levels: list[Array]) -> tuple[Array, float]:
         middle = levels[1][:: max(len(levels[1]) // 300, 1)]
         centre = float(np.median(middle[:, : middle.shape[1] * 2 // len(_DEPTHS)]))
         if self.window is None:
-            gaps = np.abs(middle - centre)
-            scale, brightness = max(float(np.quantile(gaps, 0.7)), 0.01 * float(np.quantile(gaps, 0.98)), 1e-30), 0.0
+            # Sorting is several times as fast as the selection that `quantile` makes.
+            gaps = np.sort(np.abs(middle - centre), axis=None)
+            usual, most = gaps[np.rint(np.multiply([0.7, 0.98], len(gaps) - 1)).astype(int)].tolist()
+            scale, brightness = max(usual, 0.01 * most, 1e-30), 0.0
         else:
             scale = (self.window[1] - self.window[0]) / 6
             brightness = (centre - sum(self.window) / 2) / scale / 3

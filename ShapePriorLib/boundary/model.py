@@ -13,6 +13,7 @@ from ..geometry.volume import Volume
 from .calibration import Calibration
 from .features import N_LEVELS, FeatureExtractor, n_general_features, n_organ_features
 from .network import BLOCKS, Network
+from .voters import is_worth_sampling
 from .votes import Hints, Votes
 
 # The network's outputs after the move, which comes first, along the vertex's axes and in units of the middle spacing:
@@ -85,11 +86,16 @@ class LearnedEvidence:
     extractor: FeatureExtractor
     grids: list[Grid]
 
-    def __call__(self, mesh: Mesh, hints: Hints) -> Votes:
+    def __call__(self, mesh: Mesh, hints: Hints, detailed: Array | None = None) -> Votes:
+        """If only some vertices are `detailed`, the others' votes are interpolated from an even sample."""
         # An organ's own network learns how its landmarks lie in any pose; the patient's axes would only mislead it.
         hints = hints if self.extractor.takes_bounds else replace(hints, bounds=None)
-        features, axes = self.extractor(self.grids, mesh, hints)
-        return self.votes(mesh, self.network(features, self.extractor.layout.contexts), axes)
+        if detailed is None or detailed.mean() > 0.9 or not is_worth_sampling(mesh):
+            features, axes = self.extractor(self.grids, mesh, hints)
+            return self.votes(mesh, self.network(features, self.extractor.layout.contexts), axes)
+        voters = self.extractor.layout.voters(detailed)
+        features, axes = self.extractor(self.grids, mesh, hints, voters.vertices)
+        return self.votes(mesh, voters.interpolated(self.network(features, voters.contexts), mesh.topology), axes)
 
     def votes(self, mesh: Mesh, outputs: Array, axes: Array) -> Votes:
         require(np.isfinite(outputs).all(), "The boundary model overflows. Check the scan's values and the prior.")

@@ -53,7 +53,7 @@ def apply_corrections(base: Fit, points: tuple[Array, ...]) -> Fit:
     for step in range(_N_STEPS[gross] if looks else 1):
         # Where walls have crossed, inside and outside mean nothing.
         state = replace(state, surface=untangle(state.surface)) if gross and step else state
-        state = advance(state, hints, amend, None if looks else _Staying(errors_mm))
+        state = advance(state, hints, amend, None if looks else _Staying(errors_mm), window > 0.02)
         surface = keep_walls_apart(state.surface, first) if looks else state.surface
         state = replace(state, surface=first.moved_to(_blend(first.points, surface.points, window)))
     surface, n_unmet = meet(state.surface, first, demands)

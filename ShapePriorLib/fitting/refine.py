@@ -8,13 +8,13 @@ import numpy as np
 from ..boundary.votes import Evidence
 from ..errors import require
 from ..geometry.procrustes import align
-from ..geometry.tangles import untangle
+from ..geometry.tangles import is_tangled, untangle
 from .corrections import apply_corrections
 from .fit import Fit
 from .initialise import SIDE_MARGIN, fit_of
 from .outliers import misplaced_landmarks
 from .start import Start
-from .step import MOST_STEPS, advance
+from .step import MOST_STEPS, advance, is_rough
 
 # Among more landmarks than this, the screening needs no help from the image.
 _MOST_SUSPECTS = 8
@@ -64,8 +64,9 @@ def _hypotheses(fit: Fit) -> Iterator[Fit]:
 def _steps(fit: Fit, last: int, evidence: Evidence | None = None) -> Generator[Fit, None, Fit]:
     """Step until the surface has converged, or up to step `last`. All but the final fit are yielded."""
     while True:
+        may_end = fit.step > 0 and not is_rough(fit)
         fit = advance(fit, evidence=evidence)
-        if fit.step >= last or (fit.step > 1 and fit.findings and fit.findings.has_converged):
+        if fit.step >= last or (may_end and fit.findings and fit.findings.has_converged):
             return fit
         yield fit
 
@@ -84,7 +85,7 @@ def _showing(fit: Fit, steps: Generator[Fit, None, Fit]) -> Generator[Fit, None,
 def finish_fit(fit: Fit) -> Fit:
     """Where smoothing cannot part two walls, they give way to the method's shape, or else to the mean."""
     atlas, surface = fit.prior.atlas, untangle(fit.surface)
-    if surface is not fit.surface:
+    if is_tangled(surface, (surface.points != fit.surface.points).any(axis=1)):
         mean = surface.moved_to(align(atlas.mean_mesh.points, surface.points)(atlas.mean_mesh.points))
         mended = (one for safe in (atlas.mesh_of(fit.shape), mean) if (one := untangle(surface, safe)) is not safe)
         surface = next(mended, surface)

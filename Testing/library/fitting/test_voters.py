@@ -1,0 +1,57 @@
+"""A large mesh is asked for only some of its votes. The scan is a noisy painting of a spleen from the prior."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+import ShapePriorLib as sp
+from ShapePriorLib.boundary.network import Network
+from ShapePriorLib.boundary.voters import N_SAMPLED
+from ShapePriorLib.fitting.evidence import evidence_for
+from ShapePriorLib.geometry.arrays import dot, length
+from ShapePriorLib.geometry.overlap import overlap
+from ShapePriorLib.geometry.rasterise import rasterise
+
+
+@pytest.fixture(scope="module")
+def case():
+    prior, rng = sp.load_prior("spleen"), np.random.default_rng(0)
+    shape, ijk_to_ras = prior.atlas.shapes[3], np.diag([2.0, 2, 2, 1])
+    ijk_to_ras[:3, 3] = shape.mean(axis=0) - 100
+    truth = rasterise(prior.atlas.mesh_of(shape), sp.Volume(np.zeros((100, 100, 100), np.uint8), ijk_to_ras))
+    scan = truth.with_array(gaussian_filter(100.0 * truth.array, 0.7) + rng.normal(0, 8, truth.array.shape))
+    clicks = shape[prior.atlas.n_vertices :] + rng.normal(0, 2, (6, 3))
+    return sp.initialise(dict(zip(prior.protocol.landmark_names, clicks, strict=True)), prior, scan), truth
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    counts, run = [], Network.__call__
+    monkeypatch.setattr(
+        Network, "__call__", lambda self, rows, *more: counts.append(len(rows)) or run(self, rows, *more)
+    )
+    return counts
+
+
+def test_a_sample_votes_much_as_all_vertices_do_and_a_detailed_part_more_so(case):
+    fit = case[0]
+    mesh, evidence = fit.surface, evidence_for(fit.start, fit.volume, False)
+    part = length(mesh.points - mesh.points[0]) < 45
+    every, sample, both = (
+        dot(evidence(mesh, fit.start.hints, detailed).moves, mesh.normals) for detailed in (None, part & False, part)
+    )
+    assert np.abs(sample - every).mean() < 0.2 * np.abs(every).mean()
+    assert np.abs(both - every)[part].mean() < 0.5 * np.abs(sample - every)[part].mean()
+
+
+def test_refinement_begins_with_a_sample_and_ends_with_every_vertex(case, asked):
+    *_, fit = sp.refine(case[0])
+    assert asked[0] == N_SAMPLED and asked[-1] == len(fit.surface.points)
+    assert overlap(fit.mesh, case[1]).dice > 0.96
+
+
+def test_a_correction_asks_few_vertices_beyond_its_reach(case, asked):
+    *_, fit = sp.refine(case[0])
+    asked.clear()
+    corrected = sp.correct(fit, fit.start.frame.to_ras(fit.surface.points[0] + 3 * fit.surface.normals[0]))
+    assert corrected.n_unmet == 0 and N_SAMPLED < min(asked) <= max(asked) < 0.75 * len(fit.surface.points)
