@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from ..errors import ShapePriorError, require
@@ -33,10 +33,15 @@ def add_parallel_options(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def parallelism(arguments: argparse.Namespace) -> Iterator[None]:
-    """Within this block, the library's `joblib.Parallel` calls run where `--jobs`, `--threads` and `--dask` say."""
+def parallelism(arguments: argparse.Namespace, joining: bool = False) -> Iterator[None]:
+    """Within this block, the library's `joblib.Parallel` calls run where `--jobs`, `--threads` and `--dask` say.
+
+    A command that works between those calls is `joining`: its own process counts as one of the jobs.
+    """
     from joblib import cpu_count, parallel_config
     from threadpoolctl import threadpool_limits
+
+    from .crew import Crew
 
     threads = getattr(arguments, "threads", False)
     if arguments.dask is not None:
@@ -47,15 +52,19 @@ def parallelism(arguments: argparse.Namespace) -> Iterator[None]:
                 yield
         return
     n_jobs = arguments.jobs or min(cpu_count(), _USUAL_MOST_JOBS)
-    if threads:
-        # Threads that each start a BLAS pool of their own only get in each other's way.
-        with parallel_config("threading", n_jobs=n_jobs), threadpool_limits(1):
-            yield
-        return
+    watched: dict[str, Any] = {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
     try:
-        with parallel_config(
-            "loky", n_jobs=n_jobs, initializer=_end_with_parent, initargs=(os.getpid(),), **_sharing()
-        ):
+        with ExitStack() as stack:
+            if threads:
+                stack.enter_context(parallel_config("threading", n_jobs=n_jobs))
+            elif joining and n_jobs > 1:
+                crew = stack.enter_context(closing(Crew(n_jobs, **watched)))
+                stack.enter_context(parallel_config(crew, n_jobs=n_jobs))
+            else:
+                stack.enter_context(parallel_config("loky", n_jobs=n_jobs, **watched, **_sharing()))
+            if threads or joining:
+                # Jobs that each start a BLAS pool of their own only get in each other's way.
+                stack.enter_context(threadpool_limits(1))
             yield
     except BrokenExecutor as error:
         raise ShapePriorError("A worker was killed, as when memory runs out. Try again with fewer --jobs.") from error

@@ -94,7 +94,7 @@ def run(arguments: argparse.Namespace) -> None:
     assert work is not None
     report = JsonReport(work) if arguments.json else TextReport(work)
     report.pairing(pairing)
-    with parallelism(arguments), report.progress() as progress:
+    with parallelism(arguments, joining=True), report.progress() as progress:
         options["progress"] = progress
         prior: Prior | GroupPrior | None = None
         if has_parts:

@@ -1,7 +1,6 @@
 """Shape-based interpolation. Without it a thick-slice mask has terraces, which a prior would learn as anatomy."""
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import distance_transform_edt
 
 from .arrays import Array
@@ -22,6 +21,8 @@ def between_slices(shares: Volume) -> Volume:
 
     The organ ends at most half a slice beyond its last one.
     """
+    from scipy.interpolate import PchipInterpolator  # Slow to import, and most masks do without it.
+
     axis = int(shares.spacing_mm.argmax())
     thickness, pixel = shares.spacing_mm[axis], np.delete(shares.spacing_mm, axis)
     reach = _REACH * thickness

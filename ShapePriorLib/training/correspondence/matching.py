@@ -1,6 +1,7 @@
 """Correspondence that survives bad cases, and measures of how well it went."""
 
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -122,6 +123,8 @@ def outlier_scores(cases: list[Corresponded], usable: Array) -> Array:
 def _attempt(specimens: list[Specimen], settings: Settings, progress: Progress = silent) -> list[Corresponded] | str:
     try:
         cases = correspond(specimens, np.random.default_rng(settings.seed), settings.n_points, progress)
+    except BrokenExecutor:
+        raise  # Every further attempt might fail too, and sound cases would be blamed.
     except FAILURES as error:
         return described(error)
     return cases if all(np.isfinite(case.mesh.points).all() for case in cases) else "the mesh is not finite."

@@ -43,7 +43,7 @@ def outlines(table, output, *options):
     return ["train", str(table), "--effort=0.1", f"--output={output}", *options]
 
 
-def test_the_card_is_cross_validated_and_the_same_in_threads(outline_cohort, tmp_path, capsys):
+def test_the_card_is_cross_validated_and_the_same_in_threads_and_workers(outline_cohort, tmp_path, capsys):
     assert not main(outlines(outline_cohort, tmp_path / "a.shapeprior", "-j1", "--json"))
     events = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [event["event"] for event in events if event["event"] != "progress"] == ["cases", "reviewed", "saved"]
@@ -57,6 +57,8 @@ def test_the_card_is_cross_validated_and_the_same_in_threads(outline_cohort, tmp
 
     assert not main(outlines(outline_cohort, tmp_path / "b.shapeprior", "-j2", "--threads"))
     assert sp.load_prior(tmp_path / "b.shapeprior").card.accuracy == pytest.approx(card.accuracy, abs=2e-3)
+    assert not main(outlines(outline_cohort, tmp_path / "c.shapeprior", "-j2"))
+    assert (tmp_path / "c.shapeprior").read_bytes() == (tmp_path / "a.shapeprior").read_bytes()
 
 
 def test_saved_folds_give_the_card_and_must_be_of_the_same_cases(outline_cohort, tmp_path, capsys):
