@@ -132,7 +132,8 @@ class Builder:
 
     def _prepare(self, name: str, progress: Progress) -> tuple[Prepared, Settings, Workspace]:
         cases, (effort, n_points), workspace = self.sources.cases(name), RECIPES[name], Workspace(self.work / name)
-        protocol, settings = read_protocol(self.protocols / f"{name}.json"), Settings(0, effort * self.effort, n_points)
+        protocol = read_protocol(self.protocols / f"{name}.json")
+        settings = Settings(0, effort * self.effort, n_points, thorough=True)
         write_cohort(cases, self.work / name / "cohort.csv")
         return prepare(cases, protocol, settings, workspace, progress=part_of(progress, 0, 0.2)), settings, workspace
 

@@ -33,8 +33,8 @@ _DECAY, _DROPOUT, _FEW_IMAGES = 0.03, 0.1, 20
 # An enhanced organ less this is still above fluid.
 _TISSUE_MARGIN_HU = 65.0
 _RESIDENT_BYTES = 500e6
-# A rough network's first updates are on coarse meshes: this share of them, but never the last few.
-_COARSE_SHARE, _LAST_UPDATES = 0.82, 40
+# Unless training is thorough, the first updates are on coarse meshes: this share of them, but never the last few.
+_COARSE_SHARE, _LAST_UPDATES = 0.8, 25
 
 
 def learn_boundary(
@@ -45,7 +45,7 @@ def learn_boundary(
     *,
     window: tuple[float, float] | None = None,
     paired: bool = False,
-    rough: bool = False,
+    thorough: bool = False,
     progress: Progress = silent,
 ) -> BoundaryModel:
     """Train on the cases that have images. The atlas holds those not withheld, in order; `window` is `window_of`'s."""
@@ -60,7 +60,7 @@ def learn_boundary(
 
     examples = _examples(imaged, partial(example_of, extractor=extractor), rng)
     regularisation = min((_FEW_IMAGES / len(imaged)) ** 0.5, 1.0)
-    n_coarse = min(int(_COARSE_SHARE * n_updates), n_updates - _LAST_UPDATES) if rough else 0
+    n_coarse = 0 if thorough else min(int(_COARSE_SHARE * n_updates), n_updates - _LAST_UPDATES)
     stages = coarse_layouts(layout, rng) if n_coarse > 0 else []
 
     def episode(example: Example, update: int, rng: np.random.Generator) -> Episode:
@@ -68,7 +68,9 @@ def learn_boundary(
         family = stage.family(example.family) if stage else example.family
         scan, stretch = own_scan(example, window, rng), random_stretch(atlas.dimension, rng)
         on_mesh, dropout = replace(extractor, layout=family.layout), regularisation * _DROPOUT
-        return Episode(scan, family, on_mesh, example.landmarks, stretch, paired=paired, dropout=dropout)
+        return Episode(
+            scan, family, on_mesh, example.landmarks, stretch, paired=paired, dropout=dropout, sampled=not thorough
+        )
 
     schedule = Schedule(n_updates, _BATCH, _RATE, regularisation * _DECAY)
     descend(network, lambda update, rng: partial(episode, next(examples), update, rng), schedule, rng, progress)

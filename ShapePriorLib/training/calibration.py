@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from ..boundary.calibration import Calibration, Limits, Weights
 from ..errors import ShapePriorError
@@ -30,7 +31,9 @@ _LEAST_GAIN = 0.002
 _HIDDEN_SHARE = 0.3
 # Other sites' scans have less support than the cohort's own, however much that is.
 _MOST_SUPPORT_LIMIT = 1.5
-_N_OWN_CASES = 6
+_N_OWN_CASES, _N_JOBS = 16, 4
+# An unseen case needs a wider band than a network's own cases do: by this share, over the root of their number.
+_UNSEEN_EXCESS = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +49,12 @@ class Observation:
     losses: Array | None
 
 
-def observe(prior: Prior, trial: Trial, with_weights: bool) -> Observation | None:
+def observe(prior: Prior, trial: Trial, with_weights: bool, weights: Weights | None = None) -> Observation | None:
     """None if the fit is refused, or is not one of the prior's own network."""
     assert prior.boundary is not None and trial.volume is not None
     # These clicks are sound, so weak support is no reason to try the fit without each of them.
-    prior = replace(prior, boundary=replace(prior.boundary, calibration=Calibration(limits=Limits(support=-10))))
+    plain = Calibration(weights or Weights(), Limits(support=-10))
+    prior = replace(prior, boundary=replace(prior.boundary, calibration=plain))
     try:
         *_, fit = refine(initialise(trial.clicks, prior, trial.volume))
     except ShapePriorError:
@@ -92,8 +96,7 @@ def calibrate(observations: Sequence[Observation]) -> Calibration:
         guessed=float(np.clip(1.2 * np.quantile(guessed, 0.97), 0.1, 0.25)),
         error=float(max(1.3 * np.quantile(error, 0.97), 1.7 * np.median(error))),
     )
-    band_scale = np.quantile(np.concatenate([one.band_ratios for one in observations]), 0.9)
-    return Calibration(replace(Weights(), **chosen), limits, float(np.clip(band_scale, 0.05, 20)))
+    return Calibration(replace(Weights(), **chosen), limits, _band_scale(observations))
 
 
 def with_support_limit(prior: Prior, limit: float) -> Prior:
@@ -104,18 +107,32 @@ def with_support_limit(prior: Prior, limit: float) -> Prior:
     return replace(prior, boundary=replace(prior.boundary, calibration=calibration))
 
 
-def with_own_support(prior: Prior, specimens: Sequence[Specimen]) -> Prior:
-    """The prior with its limit of support raised as far as leaves some of its own cases ample.
+def with_own_fits(prior: Prior, specimens: Sequence[Specimen]) -> Prior:
+    """The prior with its limit of support and its band raised to what its fits to some of its own cases call for.
 
-    Support grows with training, so folds that had less effort set the limit too low.
+    A network grows surer with training, and sooner than it grows better, so folds of less effort set both too low.
     """
     if prior.boundary is None:
         return prior
-    imaged = [one for one in specimens if one.image]
-    found = (observe(prior, Trial.of(one, prior), False) for one in imaged[:: len(imaged) // _N_OWN_CASES + 1])
-    least = min((one.support for one in found if one), default=0.0)
-    limit = max(prior.boundary.calibration.limits.support, min(least - AMPLE_SUPPORT, _MOST_SUPPORT_LIMIT))
-    return with_support_limit(prior, limit)
+    imaged, calibration = [one for one in specimens if one.image], prior.boundary.calibration
+    some = [imaged[index] for index in np.unique(np.arange(_N_OWN_CASES) * len(imaged) // _N_OWN_CASES)]
+    jobs = Parallel()(delayed(_observe_own)(prior, some[start::_N_JOBS]) for start in range(min(_N_JOBS, len(some))))
+    if not (found := [one for done in jobs for one in done if one]):
+        return prior
+    support = min(min(one.support for one in found) - AMPLE_SUPPORT, _MOST_SUPPORT_LIMIT)
+    unseen = 1 + _UNSEEN_EXCESS / np.sqrt(len(imaged))
+    calibration = replace(calibration, band_scale=max(calibration.band_scale, float(unseen) * _band_scale(found)))
+    prior = replace(prior, boundary=replace(prior.boundary, calibration=calibration))
+    return with_support_limit(prior, max(calibration.limits.support, support))
+
+
+def _observe_own(prior: Prior, specimens: Sequence[Specimen]) -> list[Observation | None]:
+    assert prior.boundary is not None
+    return [observe(prior, Trial.of(one, prior), False, prior.boundary.calibration.weights) for one in specimens]
+
+
+def _band_scale(observations: Sequence[Observation]) -> float:
+    return float(np.clip(np.quantile(np.concatenate([one.band_ratios for one in observations]), 0.9), 0.05, 20))
 
 
 def _losses(fit: Fit, trial: Trial) -> Array:

@@ -24,7 +24,7 @@ FEWEST_IMAGES = 3
 class Settings:
     """`effort` scales the time spent on the images. None leaves a choice to the cohort.
 
-    A `rough` boundary network learns mostly on coarse meshes, in half the time and for about 0.002 less Dice.
+    A `thorough` boundary network learns from every vertex at every step, which takes twice as long.
     """
 
     seed: int = 0
@@ -32,7 +32,7 @@ class Settings:
     n_points: int | None = None
     intensities: str | None = None
     detector: bool = True
-    rough: bool = False
+    thorough: bool = False
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, f"The seed must not be negative, but is {self.seed}.")
@@ -67,9 +67,9 @@ def learn_prior(
     finding = part_of(progress, share, 1) if alone else silent
     calls = [delayed(learn_detector)(cases, atlas, window, settings.effort, rng.spawn(1)[0], finding)]
     with in_background(calls) if settings.detector else nullcontext([None]) as detectors:
-        learning = part_of(progress, 0.03, share)
+        learning, paired = part_of(progress, 0.03, share), protocol.paired
         boundary = learn_boundary(
-            cases, atlas, n_updates, rng, window=window, paired=protocol.paired, rough=settings.rough, progress=learning
+            cases, atlas, n_updates, rng, window=window, paired=paired, thorough=settings.thorough, progress=learning
         )
         (detector,) = detectors
     return Prior(protocol, ModelCard(len(cases), len(subjects), n_images), atlas, boundary, detector, growth=growth)

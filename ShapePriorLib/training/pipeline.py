@@ -15,7 +15,7 @@ from ..io.paths import PathLike, quoted, require_suffix
 from ..io.prior_file import SUFFIX, save_prior
 from ..prior import Prior, Protocol
 from ..progress import Progress, part_of, silent
-from .calibration import with_own_support, with_support_limit
+from .calibration import with_own_fits, with_support_limit
 from .cohort.folds import cohort_folds
 from .correspondence.carrying import MeanLandmarks
 from .correspondence.shown_means import keep_mean
@@ -70,11 +70,12 @@ def train(
     reviewed(prepared.review)
     if fold_effort:
         # The card's figures start from clicks, so the folds need no detector.
-        lighter = replace(settings, effort=fold_effort, detector=False, rough=settings.rough or validation == "quick")
-        with training_folds(prepared, lighter, workspace) as wait:
+        quick = validation == "quick"
+        lighter = replace(settings, effort=fold_effort, detector=False, thorough=settings.thorough and not quick)
+        with training_folds(prepared, lighter, workspace, match_again=not quick) as wait:
             prior = learn_prior(prepared.cases, prepared.protocol, settings, learning)
             trained = wait(waiting)
-        prior = assessed(prior, prepared, trained, validation == "quick", scoring)
+        prior = assessed(prior, prepared, trained, quick, scoring)
     else:
         given = load_folds(prepared, folds) if folds else "it was turned off."
         prior = learn_prior(prepared.cases, prepared.protocol, settings, learning)
@@ -92,10 +93,10 @@ def assessed(prior: Prior, prepared: Prepared, folds: list[Fold] | str, quick: b
     notes = ["Each fold's prior was trained with a quarter of this one's effort."] * (quick and bool(prior.boundary))
     if count := len(prepared.review.with_status(LEFT_OUT)):
         notes.append(f"Cases that were left out ({count}) are not counted.")
-    tuned, folds = calibrated(prior, folds, part_of(progress, 0, 0.6))
+    tuned, folds = calibrated(prior, folds, part_of(progress, 0, 0.6), quick)
     prior = tuned or prior
     if quick:
-        prior = with_own_support(prior, [case.specimen for case in prepared.cases])
+        prior = with_own_fits(prior, [case.specimen for case in prepared.cases])
         # Else the folds' weak support would send each fit through trials that the prior itself is spared.
         folds = [replace(fold, prior=with_support_limit(fold.prior, 0.0)) for fold in folds]
     return with_card(prior, folds, " ".join(notes), part_of(progress, 0.6, 1))
@@ -157,9 +158,9 @@ def _stages(cases: list[Case], effort: float, fold_effort: float, scored: bool, 
         return share * count + min(share * count, 24)
 
     def learning(share: float, effort: float) -> float:
-        return 5 + effort * (220 + 80 * np.sqrt(min(share * n_images, 400))) * bool(n_images)
+        return 5 + effort * (110 + 40 * np.sqrt(min(share * n_images, 400))) * bool(n_images)
 
-    folds = 3 * (matching(2 / 3) + learning(2 / 3, fold_effort) * (0.55 if fold_effort < effort else 1))
+    folds = 3 * (matching(2 / 3) * (fold_effort >= effort) + learning(2 / 3, fold_effort))
     # Given a second core, the folds are trained while the prior is.
     waiting = max(folds * bool(fold_effort) - 0.6 * learning(1, effort) * (effective_n_jobs(None) > 1), 0)
     preparing = 40 + matching(1) + 0.4 * count  # Starting the workers takes as long as matching 20 cases.

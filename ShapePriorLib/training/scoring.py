@@ -50,14 +50,17 @@ def batches(folds: Sequence[Fold], imaged_only: bool) -> list[Fold]:
 
 
 def calibrated(
-    prior: Prior | None, folds: Sequence[Fold], progress: Progress = silent
+    prior: Prior | None, folds: Sequence[Fold], progress: Progress = silent, quick: bool = False
 ) -> tuple[Prior | None, list[Fold]]:
-    """The prior calibrated on all the folds, and each fold's prior on the others."""
+    """The prior calibrated on all the folds, and each fold's prior on the others.
+
+    The weights are chosen on each fold's first two batches or, if it must be `quick`, on its first.
+    """
     if any(fold.prior.boundary is None for fold in folds):
         return prior, list(folds)
     parts = batches(folds, imaged_only=True)
     jobs = Parallel(return_as="generator")(
-        delayed(_observe_all)(part, sum(earlier.number == part.number for earlier in parts[:index]) < 2)
+        delayed(_observe_all)(part, sum(earlier.number == part.number for earlier in parts[:index]) < 2 - quick)
         for index, part in enumerate(parts)
     )
     found = list(zip(parts, counted(jobs, len(parts), "Calibrating", progress), strict=True))

@@ -22,8 +22,8 @@ from ..network import Context
 from .examples import Family
 
 # The coarse meshes, in the order of their use, as shares of the vertices.
-_SHARES = (1 / 8, 1 / 8, 1 / 4, 1 / 2)
-_FEWEST_POINTS, _MOST_POINTS = 128, 1500
+_SHARES = (1 / 4, 1 / 4, 1 / 2)
+_FEWEST_POINTS, _MOST_POINTS = 250, 1500
 # How much of a coarse ring the network pools, beside the vertex itself.
 _RING_SHARE = 0.5
 

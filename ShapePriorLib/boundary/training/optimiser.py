@@ -1,13 +1,13 @@
-"""Gradients of the mesh network, and the optimiser that follows them."""
+"""A new mesh network's weights, and the optimiser that moves them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from functools import partial
 
 import numpy as np
 
 from ...geometry.arrays import Array
-from ..network import BLOCKS, Context, Network
+from ..network import BLOCKS, Network
 
 
 def new_network(n_features: int, width: int, n_outputs: int, rng: np.random.Generator) -> Network:
@@ -28,29 +28,6 @@ def arrays_of(network: Network) -> list[Array]:
     return [getattr(network, field.name) for field in fields(network)]
 
 
-def back_propagate(
-    network: Network, features: Array, contexts: list[Context], tape: list[Array], gradient: Array
-) -> list[Array]:
-    """Back-propagate the loss's `(n, outputs)` gradient through one taped pass. The order is that of `arrays_of`."""
-    own, neighbour, bias = (
-        np.empty_like(network.self_weights),
-        np.empty_like(network.neighbour_weights),
-        np.empty_like(network.bias),
-    )
-    last, last_bias = tape[-1].T @ gradient, gradient.sum(axis=0)
-    gradient = gradient @ network.last.T
-    for block in reversed(range(len(BLOCKS))):
-        state, gathered, active = tape[3 * block : 3 * block + 3]
-        context = contexts[BLOCKS[block]]
-        change = gradient * active
-        pooled = change if context.spread is None else context.spread.T @ change
-        own[block], neighbour[block], bias[block] = state.T @ change, gathered.T @ pooled, pooled.sum(axis=0)
-        gradient += change @ network.self_weights[block].T
-        gradient += context.gather.T @ (pooled @ network.neighbour_weights[block].T)
-    gradient *= tape[0] > 0
-    return [features.T @ gradient, own, neighbour, bias, last, last_bias]
-
-
 class Optimiser:
     """Orthogonalised momentum (Muon) for the hidden matrices, and RMS-scaled momentum for the rest.
 
@@ -62,7 +39,7 @@ class Optimiser:
         self._momenta = [np.zeros_like(weights) for weights in self._weights]
         self._squares = [np.zeros_like(weights) for weights in self._weights]
 
-    def step(self, gradients: list[Array], rate: float, mapping: Callable[..., Iterator[None]] = map) -> None:
+    def step(self, gradients: list[Array], rate: float, mapping: Callable[..., Iterable[None]] = map) -> None:
         """Update the network in place. `mapping` may share its arrays out among threads."""
         self._steps += 1
         list(mapping(partial(self._update, rate), range(len(gradients)), gradients))
@@ -83,5 +60,5 @@ def _orthogonalised(matrices: Array) -> Array:
     matrices = matrices / (np.linalg.norm(matrices, axis=(-2, -1), keepdims=True) + 1e-20)
     for _ in range(4):
         gram = matrices.swapaxes(-1, -2) @ matrices
-        matrices = 3.4445 * matrices + matrices @ (2.0315 * (gram @ gram) - 4.775 * gram)
+        matrices = 3.4445 * matrices + matrices @ (2.0315 * (gram.swapaxes(-1, -2) @ gram) - 4.775 * gram)
     return matrices

@@ -20,7 +20,7 @@ from ..model import LearnedEvidence
 from ..network import Network
 from ..votes import Hints
 from .examples import Family, plain_frame
-from .optimiser import back_propagate
+from .gradients import Sample, back_propagate, samples_of
 from .simulation import Simulation
 from .targets import loss_gradient, simulate_corrections, true_moves
 from .warp import Warp, WarpedGrid
@@ -37,7 +37,7 @@ class Episode:
 
     `stretch` maps the centred scan to the frame of the fit. `redraw` puts the true surface, in that frame, on
     the family's template, and gives the old vertex nearest to each new one. `landmarks_of` finds landmarks on it, where
-    the example's own would not survive a change of pose.
+    the example's own would not survive a change of pose. If `sampled`, gradients are taken at a sample of the vertices.
     """
 
     simulation: Simulation
@@ -49,6 +49,7 @@ class Episode:
     landmarks_of: Callable[[Mesh], Array] | None = None
     paired: bool = False
     dropout: float = 0.0
+    sampled: bool = False
 
 
 def random_stretch(dimension: int, rng: np.random.Generator) -> Array:
@@ -91,6 +92,7 @@ def roll_out(episode: Episode, network: Network, rng: np.random.Generator) -> It
     if astray:
         # A foreign scan is handed over within two steps, while a fit to an empty one goes on to whatever it likes best.
         n_steps = int(rng.integers(*(1, 3) if simulation.foreign else (1, 4) if simulation.empty else (2, 6)))
+    samples = samples_of(extractor.layout) if episode.sampled else [Sample.whole(contexts)]
     for step in range(n_steps):
         if step == _N_STEPS and not astray:
             heights = true_moves(mesh, mesh.normals[:, None], truth, vertices)[0][:, 0]
@@ -106,7 +108,7 @@ def roll_out(episode: Episode, network: Network, rng: np.random.Generator) -> It
         moves, nearest = true_moves(mesh, axes, truth, vertices)
         wanted = None if astray else moves / extractor.spacings_mm[1]
         gradient = loss_gradient(outputs, wanted, hidden[nearest], simulation.foreign, votes.seen)
-        gradients = back_propagate(network, features, contexts, tape, gradient)
+        gradients = back_propagate(network, features, samples[rng.integers(len(samples))], tape, gradient)
         # Many roll-outs wait here at once, and the activations are by far the most that one holds.
         del features, tape
         yield gradients, step + 1 == n_steps

@@ -10,7 +10,7 @@ from ShapePriorLib.evaluation.studies.storage import storage_study
 from ShapePriorLib.evaluation.studies.verdicts import verdict_study
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.prior import Protocol
-from ShapePriorLib.training.calibration import with_own_support, with_support_limit
+from ShapePriorLib.training.calibration import with_own_fits, with_support_limit
 from ShapePriorLib.training.cohort.specimens import open_cohort
 from ShapePriorLib.training.trials import Trial
 
@@ -82,7 +82,15 @@ def test_an_image_of_edges_alone_is_flagged(verdicts):
     assert share > 0.8
 
 
+def test_a_band_that_weak_folds_set_too_narrow_is_widened_to_hold_nine_tenths(trained, shared_data):
+    prior, cases = trained[0].prior, read_cohort(shared_data / "hippocampus" / "cohort.csv")
+    taught = open_cohort([case for case in cases if case.fold == 0][:30], prior.protocol).specimens
+    widened = with_own_fits(prior, taught)
+    held = [one.coverage(sp.segment(one.volume, one.clicks, widened)) for one in trained[1]]
+    assert widened.boundary.calibration.band_scale > 1.05 and 0.88 < np.mean(held) < 0.95
+
+
 def test_a_limit_of_support_that_weak_folds_set_too_low_is_raised_and_a_high_one_kept(trained):
     prior, specimens = trained[0].prior, [trial.specimen for trial in trained[1][:2]]
-    low, high = (with_own_support(with_support_limit(prior, limit), specimens) for limit in (0.0, 2.0))
+    low, high = (with_own_fits(with_support_limit(prior, limit), specimens) for limit in (0.0, 2.0))
     assert 0.5 < low.boundary.calibration.limits.support <= 1.5 and high.boundary.calibration.limits.support == 2

@@ -26,7 +26,7 @@ def test_a_coarse_mesh_bends_and_pools_as_the_whole_one_does(layouts):
         return dot(mesh.topology.average @ mesh.points - mesh.points, mesh.normals).mean() / layout.edge_mm
 
     fine, coarse = layouts
-    assert [len(one.vertices) for one in coarse] == [150, 150, 300, 600]
+    assert [len(one.vertices) for one in coarse] == [300, 300, 600]
     for one in coarse:
         assert bend(one) == pytest.approx(bend(fine), rel=0.15)
         mine, whole = (it.contexts[2].spread @ (it.contexts[2].gather @ it.mean_mesh.normals) for it in (one, fine))
