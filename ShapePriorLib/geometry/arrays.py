@@ -34,8 +34,8 @@ def unit(vectors: Array) -> Array:
 def squared_distances(first: Array, second: Array, dtype: type = np.float32) -> Array:
     """`(n, k)` for `(n, d)` and `(k, d)` points, by one matrix product. The rounding is relative to their extent."""
     first, second = first - second[:1], second - second[:1]
-    rows = np.column_stack([first, dot(first, first), np.ones(len(first))]).astype(dtype)
-    columns = np.column_stack([-2 * second, np.ones(len(second)), dot(second, second)]).astype(dtype)
+    rows: Array = np.column_stack([first, dot(first, first), np.ones(len(first))]).astype(dtype)
+    columns: Array = np.column_stack([-2 * second, np.ones(len(second)), dot(second, second)]).astype(dtype)
     return rows @ columns.T
 
 

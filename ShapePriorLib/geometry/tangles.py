@@ -66,7 +66,7 @@ def _close_pairs(mesh: Mesh, among: Array | None) -> tuple[Array, Array]:
     """Pairs of cells whose bounding spheres overlap, and that neither touch nor face the same way."""
     centres, cells = mesh.cell_centres(), mesh.cells
     reach = length(mesh.points.take(cells.T, axis=0) - centres).max(axis=0)
-    moved = np.ones(len(cells), bool) if among is None else among.take(cells.T).any(axis=0)
+    moved = np.ones(len(cells), bool) if among is None else np.logical_or.reduce(among.take(cells.T))
     first = second = np.empty(0, np.intp)
     if moved.mean() > _FEW:
         # One search radius for all would be set by the few largest cells, so those get a search of their own.
