@@ -5,6 +5,7 @@ A segmentation keeps that work in an attribute for each segment, so it is saved,
 
 import json
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -15,7 +16,7 @@ from ShapePriorLib.errors import ShapePriorError
 from ShapePriorLib.fitting.size import Size
 from ShapePriorLib.geometry.arrays import Array, apply_affine
 
-from .coordinates import Node, Scene, ijk_to_local, map_points
+from .coordinates import Node, Scene, ijk_to_local, map_points, parent_of
 from .derived import fit_size
 from .group_step import GroupStep
 from .patches import LABELMAP, Patch
@@ -41,6 +42,7 @@ def keep_work(node: Node, step: Step, mask: Patch, name: str, landmarks: Node | 
         "partial": bool(fit_size(step.in_hand).partial),
         "scan_shape": step.scan.volume.array.shape,
         "mask": mask.to_dict(),
+        "checksum": mask.checksum,
     }
     work = json.dumps(shared) if shared else to_text(replace(step, other=None))
     node.SetAttribute(_WORK + step.segment_id, json_object(record, work=work))
@@ -145,7 +147,7 @@ class Accepted:
     def is_untouched(self) -> bool:
         """Whether it is its outline, but for what Segment Editor's masking has done to it on an Accept."""
         volume = self.node.GetNodeReference(_VOLUME + self.segment_id)
-        if volume is None or not has_voxels(volume) or self._mask is None:
+        if volume is None or not has_voxels(volume) or "mask" not in self._record:
             return False
         masked = self.node.GetAttribute(_MASKED + self.segment_id)
         return bool(masked and masked == self._checksum()) or self.edits(Scan.of(volume)) is None
@@ -187,6 +189,9 @@ class Accepted:
     def edits(self, scan: Scan) -> tuple[Patch, Patch] | None:
         """The segment as it was accepted and as it is now, on its segmentation's grid, if the two differ."""
         now = self.voxels()
+        with suppress(ShapePriorError):  # A damaged record is dealt with below.
+            if self._is_as_recorded(now, scan):
+                return None
         if self._mask is None:
             return now.emptied(), now
         then = replace(self._mask, ijk_to_local=self._moved(scan) @ self._mask.ijk_to_local)
@@ -206,9 +211,15 @@ class Accepted:
         return (then, now) if then.differs_from(now) else None
 
     def _checksum(self) -> str:
-        """Of the voxels alone: saving a segmentation pads them, and may count them from another origin."""
-        inside = self.voxels().cropped().inside
-        return f"{inside.shape} {zlib.crc32(np.packbits(inside.ravel(order='F')).tobytes())}"
+        """Of the voxels alone: saving a segmentation may count them from another origin."""
+        return self.voxels().checksum[0]
+
+    def _is_as_recorded(self, now: Patch, scan: Scan) -> bool:
+        """A quick test for a segment on the scan's own grid. If it fails, the masks have to be compared."""
+        if "checksum" not in self._record or parent_of(self.node) is not parent_of(scan.node):
+            return False
+        grid = self._moved(scan) @ self._record["mask"]["ijk_to_local"]
+        return np.allclose(now.ijk_to_local, grid, rtol=0, atol=1e-6) and [*now.checksum] == self._record["checksum"]
 
     def _moved(self, scan: Scan) -> Array:
         """From the volume's own coordinates at the time to its present ones, which hardening a transform changes."""

@@ -88,4 +88,4 @@ def preparing_to_accept(step: Step) -> Steps[None]:
     if step.fit and step.scan and not isinstance(step, GroupStep):
         mask = fit_mask(step.fit, step.scan)
         yield 0.5
-        mask.to_dict()
+        mask.prepare()

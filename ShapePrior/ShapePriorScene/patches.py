@@ -58,6 +58,10 @@ class Patch:
             "bits": self._bits,
         }
 
+    def prepare(self) -> None:
+        """Do beforehand what is slow in making a segment of this patch, and in keeping its record."""
+        _ = self._bits, self.checksum, self._scalars
+
     def placed(self, ijk_to_local: Array) -> "Patch":
         return self if np.array_equal(ijk_to_local, self.ijk_to_local) else replace(self, ijk_to_local=ijk_to_local)
 
@@ -65,9 +69,8 @@ class Patch:
         labelmap = slicer.vtkOrientedImageData()
         labelmap.SetExtent(*np.column_stack([self.start, self.start + self.inside.shape - 1]).ravel().tolist())
         labelmap.SetImageToWorldMatrix(to_matrix(self.ijk_to_local))
-        scalars = numpy_to_vtk(self.inside.ravel(order="F").view(np.uint8), deep=True)
-        scalars.SetName("ImageScalars")  # The DICOM SEG exporter takes a segment without this array for an empty one.
-        labelmap.GetPointData().SetScalars(scalars)
+        labelmap.GetPointData().SetScalars(self._scalars)
+        del self.__dict__["_scalars"]  # They are the labelmap's now, and may be painted on.
         return labelmap
 
     def on_grid_of(self, segmentation_node: Node, owner: Node) -> "Patch":
@@ -130,6 +133,18 @@ class Patch:
         """The lowest and the highest index that is inside, along each axis."""
         others = (1, 2), (0, 2), (0, 1)
         return np.transpose([np.flatnonzero(self.inside.any(axis=axes))[[0, -1]] for axes in others])
+
+    @cached_property
+    def checksum(self) -> tuple[str, list[int]]:
+        """Of the voxels however they are padded, and the corner of the box around them."""
+        tight = self.cropped()
+        return f"{tight.inside.shape} {zlib.crc32(np.packbits(tight.inside.T, axis=2).tobytes())}", tight.start.tolist()
+
+    @cached_property
+    def _scalars(self) -> Any:
+        scalars = numpy_to_vtk(self.inside.ravel(order="F").view(np.uint8), deep=True)
+        scalars.SetName("ImageScalars")  # The DICOM SEG exporter takes a segment without this array for an empty one.
+        return scalars
 
     @cached_property
     def _bits(self) -> str:

@@ -1,6 +1,7 @@
 """Point lists: reading them, writing them, and placing into them with the mouse."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import pairwise
 from math import dist
 
@@ -52,19 +53,24 @@ def write_template(
     node: Node, names: Sequence[str], placed: Mapping[str, Array], skipped: Collection[str] = ()
 ) -> None:
     """Make `node` a fixed list of named points, which place mode fills in turn. Only what differs is touched."""
-    with slicer.util.NodeModify(node):
+    before = placed_points(node) if is_template(node, names) else {}
+    moved = {
+        index: placed[name]
+        for index, name in enumerate(names)
+        if name in placed and (index not in before or dist(before[index], placed[name]) > 1e-9)
+    }
+    # The end of a batch has the views drawn again, even if nothing has changed.
+    with slicer.util.NodeModify(node) if moved or not is_template(node, names) else nullcontext():
         if not is_template(node, names):
             node.SetFixedNumberOfControlPoints(False)
             node.RemoveAllControlPoints()
             for name in names:
                 node.UnsetNthControlPointPosition(node.AddControlPoint(0, 0, 0, spoken(name)))
             node.SetFixedNumberOfControlPoints(True)
-        before = placed_points(node)
-        for index, name in enumerate(names):
-            if name in placed:
-                if index not in before or dist(before[index], placed[name]) > 1e-9:
-                    node.SetNthControlPointPosition(index, *placed[name])
-            elif name in skipped:
+        for index, point in moved.items():
+            node.SetNthControlPointPosition(index, *point)
+        for index in (index for index, name in enumerate(names) if name not in placed):
+            if names[index] in skipped:
                 node.SetNthControlPointPositionMissing(index)
             elif node.GetNthControlPointPositionStatus(index) != _MARKUPS.PositionPreview:
                 node.UnsetNthControlPointPosition(index)

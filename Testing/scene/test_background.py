@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scene.stage import Stage, voxel_centres
 from scene.test_correcting import UP, heights, stretch
+from vtkmodules.util.numpy_support import vtk_to_numpy
 
 import ShapePriorLib as sp
 from ShapePriorLib.geometry.polydata import from_polydata
@@ -156,6 +157,19 @@ def test_accept_takes_the_mask_that_was_prepared(refined, monkeypatch):
         pass
     monkeypatch.delattr(derived, "rasterise_box")
     assert len(voxel_centres(*results.accept(refined.session))) == expected
+
+
+def test_one_painted_voxel_is_noticed_and_does_not_reach_the_prepared_mask(refined):
+    session, expected = refined.session, refined.session.step.fit.mask().array.sum()
+    while session.prepare(0.002):
+        pass
+    node, segment_id = results.accept(session)
+    session.undo()
+    assert not results.would_meet_edits(session)
+    voxels = vtk_to_numpy(node.GetBinaryLabelmapInternalRepresentation(segment_id).GetPointData().GetScalars())
+    voxels[np.flatnonzero(voxels)[expected // 2]] = 0
+    assert results.would_meet_edits(session)
+    assert len(voxel_centres(*results.accept(session, keep_edits=False))) == expected
 
 
 @pytest.mark.parametrize("first_row", [0, 30])
