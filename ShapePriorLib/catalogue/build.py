@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 
+from ..boundary.calibration import Calibration
 from ..boundary.model import BoundaryModel
 from ..io.cohort import write_cohort
 from ..io.prior_file import GENERAL_PRIORS, load_prior, shipped_priors
@@ -105,11 +106,12 @@ class Builder:
                 one for fold in folds_of_prior(prior, cases[:: len(cases) // 12 or 1])[1] for one in fold.held_out
             ]
             folds.append(Fold(len(folds), prior, specimens))
-        boundary = (calibrated(prior, folds)[0] or prior).boundary
-        assert boundary is not None
-        # The next organ may be a harder one than these, and is no less sound for that.
-        limits = replace(boundary.calibration.limits, error=max(boundary.calibration.limits.error, _LEAST_ERROR_LIMIT))
-        return replace(prior, boundary=replace(boundary, calibration=replace(boundary.calibration, limits=limits)))
+        pooled, *each = (_calibration(prior, some) for some in (folds, *([fold] for fold in folds)))
+        # The next organ may be a harder one than these. It is no less sound for that, and its band must still hold.
+        limits = replace(pooled.limits, error=max(pooled.limits.error, _LEAST_ERROR_LIMIT))
+        calibration = replace(pooled, limits=limits, band_scale=max(one.band_scale for one in each))
+        assert prior.boundary is not None
+        return replace(prior, boundary=replace(prior.boundary, calibration=calibration))
 
     def _general(self, name: str, progress: Progress) -> Prior:
         protocol, effort = read_protocol(self.protocols / f"{name}.json"), RECIPES[name][0] * self.effort
@@ -154,6 +156,12 @@ class Builder:
         tuned, folds = calibrated(prior, folds)
         save_folds(folds, self.work / name)
         return tuned or prior, folds
+
+
+def _calibration(prior: Prior, folds: list[Fold]) -> Calibration:
+    boundary = (calibrated(prior, folds)[0] or prior).boundary
+    assert boundary is not None
+    return boundary.calibration
 
 
 def _on_released_mesh(name: str, cases: list[Corresponded]) -> list[Corresponded]:
