@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import fdtri
 
 from ..geometry.arrays import Array
 from .atlas import Atlas
@@ -24,11 +24,11 @@ class Screening:
 
 
 def screen(atlas: Atlas, clicks: Clicks, trusted: Array | None = None) -> Screening:
-    """Drop the least likely click while it fails a χ² test, keeping at least three and more than half.
+    """Drop the least likely click while it fails an F test, keeping at least three and more than half.
 
     Those that are not `trusted` are dropped first, at the same cost.
     """
-    limit = float(chdtri(atlas.dimension, _FALSE_ALARM / len(clicks.indices)))
+    limit = atlas.dimension * float(fdtri(atlas.dimension, _freedom(atlas), 1 - _FALSE_ALARM / len(clicks.indices)))
     fewest = max(3, len(clicks.indices) // 2 + 1)
     posterior = condition(atlas.landmark_model, clicks, atlas.click_model)
     cost = posterior.cost
@@ -45,6 +45,13 @@ def screen(atlas: Atlas, clicks: Clicks, trusted: Array | None = None) -> Screen
             break
         clicks, posterior, cost = kept, better, cost - gain + limit
     return Screening(clicks, posterior, cost)
+
+
+def _freedom(atlas: Atlas) -> float:
+    """Satterthwaite's degrees of freedom of a click's variance: only the shapes' part of it is estimated from them."""
+    varied = float(np.sum(atlas.landmark_model.modes**2))
+    share = varied / (varied + np.einsum("mii", atlas.click_model.noise).sum())
+    return float((len(atlas.shapes) - 1) / max(share, 0.01) ** 2)
 
 
 def _without(atlas: Atlas, clicks: Clicks, position: Array) -> tuple[Clicks, Posterior]:
