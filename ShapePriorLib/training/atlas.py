@@ -118,7 +118,9 @@ def _covariances(errors: Array) -> Array:
 def _click_model(cases: list[Corresponded], poses: list[Similarity]) -> ClickModel:
     """Measured where the cohort has clicks; else errors are taken to grow with the organ's size and the spacing."""
     dimension = cases[0].mesh.dimension
-    size_mm, spacing_mm = np.median([(radius(c.mesh.points), c.specimen.spacing_mm) for c in cases], axis=0)
+    size_mm = np.median([radius(case.mesh.points) for case in cases])
+    # Variances add, so the coarser scans of a mixed cohort count for more.
+    spacing_mm = np.sqrt(np.mean([case.specimen.spacing_mm**2 for case in cases]))
     clicked = [
         (case, pose, case.specimen.clicks)
         for case, pose in zip(cases, poses, strict=True)
