@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..geometry.volume import Volume
 from ..io.paths import PathLike
 from .partition import Solid, partition
 from .prior import GroupPrior, Part
+from .twins import tissues_differ
 from .verdict import verdict_of_group, verdict_of_part
 
 
@@ -88,6 +90,16 @@ class GroupFit:
         verdicts = {name: part.verdict for name, part in self.parts.items()}
         return verdict_of_group(verdicts, self.absent, self.is_reversed)
 
+    @cached_property
+    def unlike_twins(self) -> dict[str, str]:
+        """For each part that holds other tissue than the one that shares its prior, the name of that one."""
+        names, found = [piece.part for piece in self.prior.pieces], dict[str, str]()
+        for one, other in combinations(self.present if self.finished and self.volume else (), 2):
+            first, second = self.pieces[one], self.pieces[other]
+            if first.prior is second.prior and tissues_differ(first, second):
+                found |= {names[one]: names[other], names[other]: names[one]}
+        return found
+
     def coefficients(self) -> Array:
         """The parts' place along the joint model's modes, in standard deviations; none if a part is absent."""
         atlas = self.prior.joint.atlas
@@ -159,7 +171,7 @@ class PartFit:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return verdict_of_part([fit.verdict for fit in self.pieces])
+        return verdict_of_part([fit.verdict for fit in self.pieces], self.group.unlike_twins.get(self.name))
 
     def size(self) -> Size:
         """What its surfaces enclose within the scan, less its cavities."""

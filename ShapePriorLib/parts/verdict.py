@@ -7,11 +7,14 @@ from ..fitting.verdict import Verdict
 LEFT_OUT, OUTSIDE, NOT_FOUND = "it was left out", "it lies outside the scan", "the image does not show it"
 
 
-def verdict_of_part(pieces: Sequence[Verdict]) -> Verdict:
+def verdict_of_part(pieces: Sequence[Verdict], unlike_twin: str | None) -> Verdict:
     """A part is as good as the worst of its pieces."""
     qualities = [one.quality for one in pieces if one.quality is not None]
+    reasons = [reason for one in pieces for reason in one.reasons]
+    if unlike_twin:
+        reasons.append(f"Its tissue is unlike that of the {unlike_twin}, so one of them may be lost or diseased.")
     return Verdict(
-        _once(reason for one in pieces for reason in one.reasons),
+        _once(reasons),
         max(one.unchecked for one in pieces),
         _once(note for one in pieces for note in one.notes),
         tuple(region for one in pieces for region in one.regions),

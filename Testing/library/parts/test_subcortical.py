@@ -3,6 +3,7 @@ import zipfile
 import numpy as np
 import pytest
 from faces import dice
+from scipy.ndimage import binary_dilation
 
 import ShapePriorLib as sp
 from ShapePriorLib.geometry.arrays import apply_affine
@@ -37,6 +38,15 @@ def test_dark_for_bright_gives_the_same_parts(brain_fit, subcortical):
     assert (
         fit.is_reversed and np.mean([dice(ours == one.value, theirs == one.value) for one in subcortical.parts]) > 0.9
     )
+
+
+def test_a_cavity_in_the_shape_of_a_part_is_not_called_supported(brain_fit, subcortical):
+    scan, cavity = brain_fit.volume, binary_dilation(brain_fit.parts["left putamen"].mask().array)
+    fluid = np.median(scan.array[cavity]) * np.random.default_rng(0).normal(0.25, 0.03, scan.array.shape)
+    fit = sp.segment(scan.with_array(np.where(cavity, fluid, scan.array)), None, subcortical)
+    assert "unlike that of the right putamen" in str(fit.parts["left putamen"].verdict)
+    assert not fit.parts["left putamen"].verdict.supported and fit.parts["left thalamus"].verdict.supported
+    assert not brain_fit.unlike_twins
 
 
 def test_a_scan_without_a_brain_is_refused(subcortical):
