@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from ..boundary.votes import Hints, Votes
-from ..geometry.arrays import Array, radius, unit
+from ..geometry.arrays import Array, length, radius, unit
 from ..geometry.flow import bump
 from ..geometry.mesh import Mesh
 from ..geometry.tangles import untangle
@@ -23,6 +23,8 @@ from .uncertainty import LAPLACE_90
 
 # A correction that is missed by more than this many radii takes the larger number of steps.
 _GROSS, _N_STEPS = 0.2, (2, 4)
+# The network learned from up to ten corrections, this many radii apart. Thrice as many outline the organ by themselves.
+_APART, _MOST_PLACES = 0.3, 30
 # A correction changes all that lies within the first of these many radii beyond its own length, and nothing past both.
 _REACH, _FADE = 0.45, 0.45
 
@@ -45,12 +47,13 @@ def apply_corrections(base: Fit, points: tuple[Array, ...]) -> Fit:
     beyond = (cdist(first.points, demands.points[wanted]) - 1.5 * gaps[wanted]).min(axis=1) - _REACH * size_mm
     window = bump(beyond.clip(0), _FADE * size_mm)
 
-    hints = replace(base.start.hints, corrections=local, uncorrected=first.points)
+    gross = bool(gaps.max() > _GROSS * size_mm)
+    outlined = not gross and _count_places(demands.points, _APART * size_mm) >= _MOST_PLACES
+    hints = base.start.hints if outlined else replace(base.start.hints, corrections=local, uncorrected=first.points)
     looks = base.finished and (base.volume is not None or base.given_mask is not None)
     state, errors_mm = replace(base, image_weight=max(base.image_weight, 0.2)), _errors_mm(base)
     amend = partial(_amended, demands, spread(first, demands, errors_mm), errors_mm) if looks else demands.add_to
-    gross = bool(gaps.max() > _GROSS * size_mm)
-    for step in range(_N_STEPS[gross] if looks else 1):
+    for step in range(_N_STEPS[gross] if looks and not outlined else 1):
         # Where walls have crossed, inside and outside mean nothing.
         state = replace(state, surface=untangle(state.surface)) if gross and step else state
         state = advance(state, hints, amend, None if looks else _Staying(errors_mm), window > 0.02)
@@ -105,6 +108,16 @@ def _blended(old: Findings, new: Findings, window: Array, surface: Mesh, placed:
 
 def _blend(old: Array, new: Array, window: Array) -> Array:
     return old + (window * (new - old).T).T
+
+
+def _count_places(points: Array, apart_mm: float) -> int:
+    """How many of the points lie well apart, up to `_MOST_PLACES`, whatever their order."""
+    points = points[np.lexsort(points.T)]
+    for count in range(_MOST_PLACES):
+        if not len(points):
+            return count
+        points = points[length(points - points[0]) > apart_mm]
+    return _MOST_PLACES
 
 
 def _thinned(points: Array, spacing_mm: float) -> Array:

@@ -56,5 +56,7 @@ def spread(mesh: Mesh, demands: Demands, errors_mm: Array) -> Spread:
         heights[heights * signs < 0] = 0
 
     balance = shares @ (np.tanh(wanted / margin_mm) * (depths > 0))
-    bias_mm = np.sign(balance) * max(abs(balance) - 1, 0) * _BIAS_PER_ERROR * thickness_mm
+    # However many errors agree, the trend is no larger than they are.
+    most_mm = max(np.sign(balance) * np.average(wanted * (depths > 0), weights=shares), 0)
+    bias_mm = np.sign(balance) * min(max(abs(balance) - 1, 0) * _BIAS_PER_ERROR * thickness_mm, most_mm)
     return Spread(fields @ heights.astype(np.float32), bias_mm * np.minimum(errors_mm / np.median(errors_mm), 1.5))

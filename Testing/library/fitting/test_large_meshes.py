@@ -1,4 +1,4 @@
-"""A large mesh is asked for only some of its votes. The scan is a noisy painting of a spleen from the prior."""
+"""Fits of a mesh so large that only some vertices vote. The scan is a noisy painting of one of the prior's spleens."""
 
 import numpy as np
 import pytest
@@ -55,3 +55,10 @@ def test_a_correction_asks_few_vertices_beyond_its_reach(case, asked):
     asked.clear()
     corrected = sp.correct(fit, fit.start.frame.to_ras(fit.surface.points[0] + 3 * fit.surface.normals[0]))
     assert corrected.n_unmet == 0 and N_SAMPLED < min(asked) <= max(asked) < 0.75 * len(fit.surface.points)
+
+
+def test_many_small_corrections_that_agree_move_the_surface_no_further_than_they_say(case):
+    *_, fit = sp.refine(case[0])
+    mesh = fit.surface
+    corrected = sp.revise(fit, fit.start.frame.to_ras((mesh.points + 0.5 * mesh.normals)[:150]))
+    assert dot(corrected.surface.points - mesh.points, mesh.normals).mean() == pytest.approx(0.5, abs=0.2)
