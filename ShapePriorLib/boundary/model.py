@@ -90,7 +90,7 @@ class LearnedEvidence:
         """If only some vertices are `detailed`, the others' votes are interpolated from an even sample."""
         # An organ's own network learns how its landmarks lie in any pose; the patient's axes would only mislead it.
         hints = hints if self.extractor.takes_bounds else replace(hints, bounds=None)
-        if detailed is None or detailed.mean() > 0.9 or not is_worth_sampling(mesh):
+        if detailed is None or not is_worth_sampling(detailed):
             features, axes = self.extractor(self.grids, mesh, hints)
             return self.votes(mesh, self.network(features, self.extractor.layout.contexts), axes)
         voters = self.extractor.layout.voters(detailed)

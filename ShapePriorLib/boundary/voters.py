@@ -7,7 +7,6 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from ..geometry.arrays import Array
-from ..geometry.mesh import Mesh
 from ..geometry.topology import Topology
 from .network import Context
 
@@ -16,8 +15,8 @@ N_SAMPLED = 750
 _N_BLURS = 2
 
 
-def is_worth_sampling(mesh: Mesh) -> bool:
-    return len(mesh.points) >= 2 * N_SAMPLED
+def is_worth_sampling(detailed: Array) -> bool:
+    return len(detailed) >= 2 * N_SAMPLED and bool(detailed.mean() < 0.8)
 
 
 def stand_ins(topology: Topology) -> Array:

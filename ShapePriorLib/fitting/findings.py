@@ -8,8 +8,6 @@ from ..geometry.arrays import Array
 
 # Refinement ends with a step whose root mean square move is less than this share of the vertices' own errors.
 _TOLERANCE = 0.25
-# After a step of more than this, the surface is still too far off for detail to matter.
-_FAR = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +28,4 @@ class Findings:
 
     @property
     def has_converged(self) -> bool:
-        return self._stride < _TOLERANCE
-
-    @property
-    def is_far(self) -> bool:
-        return self._stride > _FAR
-
-    @property
-    def _stride(self) -> float:
-        return np.nan if self.moved_mm is None else float(np.sqrt(np.mean((self.moved_mm / self.errors_mm) ** 2)))
+        return self.moved_mm is not None and bool(np.mean((self.moved_mm / self.errors_mm) ** 2) < _TOLERANCE**2)

@@ -14,7 +14,7 @@ from .fit import Fit
 from .initialise import SIDE_MARGIN, fit_of
 from .outliers import misplaced_landmarks
 from .start import Start
-from .step import MOST_STEPS, advance, is_rough
+from .step import MOST_STEPS, advance
 
 # Among more landmarks than this, the screening needs no help from the image.
 _MOST_SUSPECTS = 8
@@ -64,9 +64,8 @@ def _hypotheses(fit: Fit) -> Iterator[Fit]:
 def _steps(fit: Fit, last: int, evidence: Evidence | None = None) -> Generator[Fit, None, Fit]:
     """Step until the surface has converged, or up to step `last`. All but the final fit are yielded."""
     while True:
-        may_end = fit.step > 0 and not is_rough(fit)
         fit = advance(fit, evidence=evidence)
-        if fit.step >= last or (may_end and fit.findings and fit.findings.has_converged):
+        if fit.step >= last or (fit.step > 1 and fit.findings and fit.findings.has_converged):
             return fit
         yield fit
 

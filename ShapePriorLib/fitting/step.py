@@ -7,7 +7,6 @@ import numpy as np
 
 from ..blas import one_blas_thread
 from ..boundary.calibration import Weights
-from ..boundary.voters import is_worth_sampling
 from ..boundary.votes import Evidence, Hints, Votes
 from ..geometry.arrays import Array, dot, radius
 from ..geometry.mesh import Mesh
@@ -33,13 +32,13 @@ def advance(
 ) -> Fit:
     """The fit after one more step. `amend` adds to the constraints, and `evidence` stands in for the network.
 
-    That is asked at a sample of the vertices and at the `detailed` ones: by default all, unless the step `is_rough`.
+    That is asked at a sample of the vertices and at the `detailed` ones: by default all, except in the long first step.
     """
     mesh, start, atlas = fit.surface, fit.start, fit.prior.atlas
     hints, general = hints or start.hints, fit.findings is not None and fit.findings.general
     votes = evidence(mesh, hints) if evidence else None
     if evidence is None and fit.volume is not None:
-        detailed = np.zeros(len(mesh.points), bool) if detailed is None and is_rough(fit) else detailed
+        detailed = np.full(len(mesh.points), fit.step > 0) if detailed is None else detailed
         votes, general = _look(fit, hints, general, detailed)
         votes = votes if general else _extrapolated(votes, mesh, fit.findings)
     weights = boundary_of(fit.prior, general).calibration.weights
@@ -62,12 +61,6 @@ def advance(
     return replace(fit, surface=state.surface, shape=state.shape, findings=findings, step=fit.step + 1)
 
 
-def is_rough(fit: Fit) -> bool:
-    """Whether the next step is one of the first, long ones, for which a sample of a large mesh's votes will do."""
-    is_far = fit.findings is None or fit.findings.is_far
-    return is_far and is_worth_sampling(fit.surface) and fit.given_mask is None and fit.step < MOST_STEPS - 1
-
-
 def constraints_of(fit: Fit, votes: Votes, weights: Weights) -> Constraints:
     """The votes, and the trusted landmarks that lie on the surface."""
     constraints, model = from_votes(fit.surface, votes, weights), fit.prior.atlas.click_model
@@ -79,7 +72,7 @@ def constraints_of(fit: Fit, votes: Votes, weights: Weights) -> Constraints:
     return with_landmarks(constraints, fit.surface, clicks.points, heights_mm, spreads_mm / weights.landmarks**0.5)
 
 
-def _look(fit: Fit, hints: Hints, general: bool, detailed: Array | None) -> tuple[Votes, bool]:
+def _look(fit: Fit, hints: Hints, general: bool, detailed: Array) -> tuple[Votes, bool]:
     assert fit.volume is not None
     evidence = evidence_for(fit.start, fit.volume, general)
     votes, general = evidence(fit.surface, hints, detailed), evidence.extractor.unit_mm is None
