@@ -72,7 +72,7 @@ def train(
         # The card's figures start from clicks, so the folds need no detector.
         quick = validation == "quick"
         lighter = replace(settings, effort=fold_effort, detector=False, thorough=settings.thorough and not quick)
-        with training_folds(prepared, lighter, workspace, match_again=not quick) as wait:
+        with training_folds(prepared, lighter, workspace) as wait:
             prior = learn_prior(prepared.cases, prepared.protocol, settings, learning)
             trained = wait(waiting)
         prior = assessed(prior, prepared, trained, quick, scoring)
@@ -160,7 +160,7 @@ def _stages(cases: list[Case], effort: float, fold_effort: float, scored: bool, 
     def learning(share: float, effort: float) -> float:
         return 5 + effort * (110 + 40 * np.sqrt(min(share * n_images, 400))) * bool(n_images)
 
-    folds = 3 * (matching(2 / 3) * (fold_effort >= effort) + learning(2 / 3, fold_effort))
+    folds = 3 * (matching(2 / 3) + learning(2 / 3, fold_effort))
     # Given a second core, the folds are trained while the prior is.
     waiting = max(folds * bool(fold_effort) - 0.6 * learning(1, effort) * (effective_n_jobs(None) > 1), 0)
     preparing = 40 + matching(1) + 0.4 * count  # Starting the workers takes as long as matching 20 cases.

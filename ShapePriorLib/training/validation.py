@@ -1,10 +1,9 @@
-"""Cross-validation by subject. Everything is refitted in each fold and, unless it must be quick, the template too."""
+"""Cross-validation by subject. Everything is refitted in each fold, the template included."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from joblib import delayed
@@ -20,7 +19,6 @@ from .background import in_background
 from .cohort.failures import FAILURES, described
 from .cohort.folds import cohort_folds
 from .cohort.specimens import Specimen, open_cohort
-from .correspondence.corresponded import Corresponded
 from .learn import FEWEST_CASES, FEWEST_IMAGES, Settings, learn_prior
 from .preparation import Prepared, matched_in
 from .workspace import Workspace
@@ -52,16 +50,11 @@ def split(prepared: Prepared) -> dict[int, tuple[list[Specimen], list[Specimen]]
 
 @contextmanager
 def training_folds(
-    prepared: Prepared,
-    settings: Settings,
-    workspace: Workspace,
-    numbers: Collection[int] = (),
-    match_again: bool = True,
+    prepared: Prepared, settings: Settings, workspace: Workspace, numbers: Collection[int] = ()
 ) -> Iterator[Callable[[Progress], list[Fold] | str]]:
     """Train the folds, or those of these `numbers`, in joblib's workers while the block runs.
 
-    Yields a function that waits for them, and returns them or why there are none. Without `match_again`, the folds
-    keep the whole cohort's meshes.
+    Yields a function that waits for them, and returns them or why there are none.
     """
     parts = {number: part for number, part in split(prepared).items() if number in numbers or not numbers}
     require(len(parts) >= len(set(numbers)), f"The cohort's folds are {', '.join(map(str, split(prepared)))}.")
@@ -69,16 +62,16 @@ def training_folds(
         yield lambda progress: "a fold would have had too few cases or images."
         return
     opened = {one.case.name: one for one in prepared.opened.specimens}
-    matched = {case.specimen.case.name: case for case in prepared.cases}
-
-    def cases_of(number: int, taught: list[Specimen]) -> Callable[[], list[Corresponded]]:
-        if not match_again:
-            return partial(list, [matched[one.case.name] for one in taught])
-        as_opened = [opened[one.case.name] for one in taught]
-        return partial(_matched_again, f"fold{number}", as_opened, taught, prepared.key, settings, workspace)
-
     calls = (
-        delayed(_fold_prior)(cases_of(number, taught), prepared.protocol, settings)
+        delayed(_fold_prior)(
+            f"fold{number}",
+            [opened[one.case.name] for one in taught],
+            taught,
+            prepared.key,
+            prepared.protocol,
+            settings,
+            workspace,
+        )
         for number, (taught, _) in parts.items()
     )
 
@@ -154,17 +147,21 @@ def _is_enough(taught: list[Specimen], whole: list[Specimen]) -> bool:
     return enough_shapes and (taught_images >= FEWEST_IMAGES or whole_images < FEWEST_IMAGES)
 
 
-def _fold_prior(cases: Callable[[], list[Corresponded]], protocol: Protocol, settings: Settings) -> Prior | str:
-    try:
-        return learn_prior(cases(), protocol, settings)
-    except FAILURES as error:
-        return described(error)
-
-
-def _matched_again(
-    name: str, opened: list[Specimen], taught: list[Specimen], key: str, settings: Settings, workspace: Workspace
-) -> list[Corresponded]:
+def _fold_prior(
+    name: str,
+    opened: list[Specimen],
+    taught: list[Specimen],
+    key: str,
+    protocol: Protocol,
+    settings: Settings,
+    workspace: Workspace,
+) -> Prior | str:
     """A fold matches a template of its own to its cases as they were `opened`, before any landmarks were carried."""
     named = {one.case.name: one for one in taught}
-    matched, _ = matched_in(workspace, name, key, opened, settings, silent)
-    return [replace(one, specimen=named[one.specimen.case.name]) for one in matched]
+    try:
+        matched, _ = matched_in(workspace, name, key, opened, settings, silent)
+        return learn_prior(
+            [replace(one, specimen=named[one.specimen.case.name]) for one in matched], protocol, settings
+        )
+    except FAILURES as error:
+        return described(error)
