@@ -60,7 +60,7 @@ def initialise(
 def fit_of(start: Start, volume: Volume | None, method: str, landmarks: dict[str, Any], rival: Start | None) -> Fit:
     shape = start.inference.shape
     surface = start.prior.atlas.mesh_of(shape)
-    return Fit(start.prior, volume, method, landmarks, start, surface, shape, rival, outliers=start.dropped)
+    return Fit(start.prior, volume, method, landmarks, start, surface, shape, rival, outliers=start.misplaced)
 
 
 def frames_for(frame: Frame, prior: Prior, side: str | None, volume: Volume | None = None) -> list[Frame]:

@@ -82,6 +82,12 @@ class Start:
         return tuple(names[index] for index in self.placed.indices if index not in self.screening.clicks.indices)
 
     @property
+    def misplaced(self) -> tuple[str, ...]:
+        """Those of the dropped landmarks that their arrangement alone shows to be wrong."""
+        names = self.prior.protocol.landmark_names
+        return tuple(name for name in self.dropped if names.index(name) not in self.screening.excused)
+
+    @property
     def unit_mm(self) -> float:
         """The length in the scan of one of the prior's millimetres: 1, unless the size is unknown or unusual."""
         scale = self.screening.posterior.pose.scale

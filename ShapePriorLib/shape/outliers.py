@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtri
+from scipy.special import chdtri, fdtri
 
 from ..geometry.arrays import Array
 from .atlas import Atlas
@@ -16,19 +16,25 @@ _FALSE_ALARM = 0.002
 
 @dataclass(frozen=True, eq=False)
 class Screening:
-    """The clicks that agree with each other, their posterior, and a cost that charges for each one dropped."""
+    """The clicks that agree with each other, their posterior, and a cost that charges for each one dropped.
+
+    The `excused` landmarks were dropped, as the model cannot follow them, but pass an F test: its few shapes may be at
+    fault, and not the click.
+    """
 
     clicks: Clicks
     posterior: Posterior
     cost: float
+    excused: tuple[int, ...]
 
 
 def screen(atlas: Atlas, clicks: Clicks, trusted: Array | None = None) -> Screening:
-    """Drop the least likely click while it fails an F test, keeping at least three and more than half.
+    """Drop the least likely click while it fails a χ² test, keeping at least three and more than half.
 
     Those that are not `trusted` are dropped first, at the same cost.
     """
-    limit = atlas.dimension * float(fdtri(atlas.dimension, _freedom(atlas), 1 - _FALSE_ALARM / len(clicks.indices)))
+    chance, excused = _FALSE_ALARM / len(clicks.indices), list[int]()
+    limit = float(chdtri(atlas.dimension, chance))
     fewest = max(3, len(clicks.indices) // 2 + 1)
     posterior = condition(atlas.landmark_model, clicks, atlas.click_model)
     cost = posterior.cost
@@ -43,8 +49,10 @@ def screen(atlas: Atlas, clicks: Clicks, trusted: Array | None = None) -> Screen
         gain = _chi_square(posterior) - _chi_square(better)
         if gain < limit:
             break
+        if gain < atlas.dimension * fdtri(atlas.dimension, _freedom(atlas), 1 - chance):
+            excused += np.setdiff1d(clicks.indices, kept.indices).tolist()
         clicks, posterior, cost = kept, better, cost - gain + limit
-    return Screening(clicks, posterior, cost)
+    return Screening(clicks, posterior, cost, tuple(excused))
 
 
 def _freedom(atlas: Atlas) -> float:

@@ -10,3 +10,11 @@ def test_an_extreme_point_may_lie_anywhere_on_a_flat_side_but_not_off_it(shared_
     for shift in (-10, 10):
         moved = clicks | {"lateral": clicks["lateral"] + (shift, 0, 0)}
         assert sp.segment(volume, moved, prior).outliers == ("lateral",)
+
+
+def test_a_prior_of_few_shapes_does_without_an_odd_click_before_it_calls_it_misplaced():
+    prior = sp.load_prior("left-atrium")
+    clicks = dict(zip(prior.protocol.landmark_names, prior.atlas.mean_landmarks, strict=True))
+    fits = (sp.initialise(clicks | {"inferior": clicks["inferior"] - (0, 0, mm)}, prior) for mm in range(0, 60, 2))
+    stages = dict.fromkeys((fit.start.dropped, fit.outliers) for fit in fits)
+    assert list(stages) == [((), ()), (("inferior",), ()), (("inferior",), ("inferior",))]
