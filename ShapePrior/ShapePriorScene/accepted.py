@@ -188,10 +188,10 @@ class Accepted:
 
     def edits(self, scan: Scan) -> tuple[Patch, Patch] | None:
         """The segment as it was accepted and as it is now, on its segmentation's grid, if the two differ."""
-        now = self.voxels()
         with suppress(ShapePriorError):  # A damaged record is dealt with below.
-            if self._is_as_recorded(now, scan):
+            if self._is_as_recorded(scan):
                 return None
+        now = self.voxels()
         if self._mask is None:
             return now.emptied(), now
         then = replace(self._mask, ijk_to_local=self._moved(scan) @ self._mask.ijk_to_local)
@@ -214,12 +214,14 @@ class Accepted:
         """Of the voxels alone: saving a segmentation may count them from another origin."""
         return self.voxels().checksum[0]
 
-    def _is_as_recorded(self, now: Patch, scan: Scan) -> bool:
+    def _is_as_recorded(self, scan: Scan) -> bool:
         """A quick test for a segment on the scan's own grid. If it fails, the masks have to be compared."""
         if "checksum" not in self._record or parent_of(self.node) is not parent_of(scan.node):
             return False
         grid = self._moved(scan) @ self._record["mask"]["ijk_to_local"]
-        return np.allclose(now.ijk_to_local, grid, rtol=0, atol=1e-6) and [*now.checksum] == self._record["checksum"]
+        layer, label = Patch.of_labels(self.segment.GetRepresentation(LABELMAP)), self.segment.GetLabelValue()
+        is_in_place = np.allclose(layer.ijk_to_local, grid, rtol=0, atol=1e-6)
+        return is_in_place and [*layer.checksum_of(label)] == self._record["checksum"]
 
     def _moved(self, scan: Scan) -> Array:
         """From the volume's own coordinates at the time to its present ones, which hardening a transform changes."""

@@ -136,9 +136,24 @@ class Patch:
 
     @cached_property
     def checksum(self) -> tuple[str, list[int]]:
-        """Of the voxels however they are padded, and the corner of the box around them."""
-        tight = self.cropped()
-        return f"{tight.inside.shape} {zlib.crc32(np.packbits(tight.inside.T, axis=2).tobytes())}", tight.start.tolist()
+        return self.checksum_of(True)
+
+    def checksum_of(self, label: int) -> tuple[str, list[int]]:
+        """Of the voxels with a value however they are padded, and the corner of the box around them.
+
+        It goes slice by slice, since a copy of a large segment would take most of the time.
+        """
+        slices, shadow, held = self.inside.T, np.zeros(self.inside.shape[1::-1], bool), []
+        for number, values in enumerate(slices):
+            if (found := values == label).any():
+                shadow |= found
+                held.append(number)
+        spans = np.flatnonzero(shadow.any(axis=0)), np.flatnonzero(shadow.any(axis=1)), held
+        low, high = np.transpose([(span[0], span[-1] + 1) if held else (0, 1) for span in spans])
+        crc = 0
+        for values in slices[tuple(map(slice, low[::-1], high[::-1]))]:
+            crc = zlib.crc32(np.packbits(values == label, axis=1).tobytes(), crc)
+        return f"{tuple((high - low).tolist())} {crc}", (self.start + low).tolist()
 
     @cached_property
     def _scalars(self) -> Any:

@@ -69,19 +69,13 @@ def put_segment(node: Node, step: Step, mask: Patch, is_edited: bool) -> str:
     in_3d = fit.mesh.dimension == 3 and _can_show_in_3d(segmentation, step.segment_id)
     surface = closed_surface(step.in_hand.mesh, step.scan, node) if in_3d and not is_edited else None
     if earlier.segment:
-        segmentation.SeparateSegmentLabelmap(step.segment_id)
-        if surface is not None:
-            segment.RemoveRepresentation(SURFACE)
-        done = _LOGIC.SetBinaryLabelmapToSegment(mask.to_labelmap(), node, step.segment_id)
+        done = _replace_voxels(earlier, mask, surface)
     else:
         segment.AddRepresentation(LABELMAP, mask.to_labelmap())
         if surface is not None:
             segment.AddRepresentation(SURFACE, surface)
         done = segmentation.AddSegment(segment, step.segment_id)
     require(done, f"Slicer could not put the segment into '{node.GetName()}'.")
-    if surface is not None and segment.GetRepresentation(SURFACE) is None:
-        segment.AddRepresentation(SURFACE, surface)
-        segmentation.InvokeEvent(segmentation.RepresentationModified, step.segment_id)
     node.CreateDefaultDisplayNodes()
     node.SetDisplayVisibility(True)
     if in_3d:
@@ -93,6 +87,21 @@ def own_name(earlier: Accepted | None) -> str:
     """The name that the user, and neither Slicer nor Accept, has given to a segment."""
     name = earlier.segment.GetName().removesuffix(_UNSUPPORTED) if earlier and earlier.segment else ""
     return "" if earlier is None or name == earlier.given_name or re.fullmatch(r"Segment_\d+", name) else name
+
+
+def _replace_voxels(earlier: Accepted, mask: Patch, surface: Node | None) -> bool:
+    """Slicer copies the voxels twice and converts them again. With the surface at hand, both are just exchanged."""
+    segment, segmentation = earlier.segment, earlier.node.GetSegmentation()
+    segmentation.SeparateSegmentLabelmap(earlier.segment_id)
+    if surface is None:
+        return bool(_LOGIC.SetBinaryLabelmapToSegment(mask.to_labelmap(), earlier.node, earlier.segment_id))
+    segment.SetLabelValue(1)
+    segment.AddRepresentation(LABELMAP, mask.to_labelmap())
+    segment.RemoveAllRepresentations(LABELMAP)
+    segment.AddRepresentation(SURFACE, surface)
+    for event in segmentation.SourceRepresentationModified, segmentation.RepresentationModified:
+        segmentation.InvokeEvent(event, earlier.segment_id)
+    return True
 
 
 def _can_show_in_3d(segmentation: Node, segment_id: str) -> bool:
