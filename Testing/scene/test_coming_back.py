@@ -162,6 +162,32 @@ def test_replacing_a_segment_that_shares_a_layer_takes_no_voxel_from_its_neighbo
     assert first.segment.GetRepresentation("Closed surface").GetBounds()[0] > 0
 
 
+def test_a_replaced_segment_keeps_its_outline_in_3d_until_its_voxels_change(refined, left):
+    segment = accept(refined)
+    starting.open_segment(refined.session, segment)
+    refined.place({"head_tip": left["head_tip"] + 2})
+    outline = refined.outline()
+    segment, scan = accept(refined), refined.session.step.scan
+    surface = segment.segment.GetRepresentation("Closed surface")
+    np.testing.assert_allclose(surface.GetBounds()[1::2], outline.max(axis=0), atol=1e-3)
+    assert segment.edits(scan) is None
+    labelmap = segment.segment.GetRepresentation("Binary labelmap")
+    Patch.of_labels(labelmap).inside[:, :8] = 0
+    labelmap.Modified()
+    assert segment.edits(scan) and segment.segment.GetRepresentation("Closed surface") is not surface
+
+
+def test_a_segment_has_the_same_checksum_in_a_layer_that_it_shares(refined):
+    first = accept(refined)
+    refined.place(demo_landmarks("right"))
+    segments = first, accept(refined)
+    alone = [one.voxels().checksum for one in segments]
+    first.node.GetSegmentation().CollapseBinaryLabelmaps(False)
+    layer = Patch.of_labels(first.segment.GetRepresentation("Binary labelmap"))
+    assert [layer.checksum_of(one.segment.GetLabelValue()) for one in segments] == alone
+    assert alone[0][0] != alone[1][0]
+
+
 def test_work_in_hand_waits_while_a_segment_is_open(refined):
     first = accept(refined)
     refined.place(demo_landmarks("right"))
