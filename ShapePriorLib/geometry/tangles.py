@@ -8,6 +8,8 @@ from .mesh import Mesh
 
 # Up to this share of the cells, searching around each is quicker than pairing them all.
 _FEW = 0.2
+# Giving way undoes whatever moved the mesh there, so it comes only after all these rounds of smoothing.
+_N_SMOOTHING, _N_GIVING_WAY = 16, 8
 
 
 def folded_cells(mesh: Mesh) -> Array:
@@ -40,7 +42,7 @@ def untangle(mesh: Mesh, safe: Mesh | None = None, crossings: bool = True) -> Me
     """
     topology = mesh.topology
     changed = None if safe is None else (mesh.points != safe.points).any(axis=1)
-    for attempt in range(16):
+    for attempt in range(_N_SMOOTHING + _N_GIVING_WAY * (safe is not None)):
         bad = folded_cells(mesh)
         if crossings and (not bad.any() or attempt > 3):
             bad |= crossing_cells(mesh, changed)
@@ -52,8 +54,9 @@ def untangle(mesh: Mesh, safe: Mesh | None = None, crossings: bool = True) -> Me
         for _ in range(attempt // 3):
             region = np.maximum(region, np.minimum(2 * (topology.average @ region), 1))
         points = mesh.points
-        if safe is not None and attempt >= 8:
-            points = points + region[:, None] * (safe.points - points) * (attempt - 6) / 9
+        if safe is not None and attempt >= _N_SMOOTHING:
+            share = (attempt - _N_SMOOTHING + 2) / (_N_GIVING_WAY + 1)
+            points = points + share * region[:, None] * (safe.points - points)
         else:
             for _ in range(2):
                 points = points + 0.6 * region[:, None] * (topology.sliding_average @ points - points)

@@ -7,10 +7,13 @@ import pytest
 from phantoms import phantom
 
 import ShapePriorLib as sp
+from ShapePriorLib.evaluation.studies.robot import robot_study
 from ShapePriorLib.geometry.arrays import length
 from ShapePriorLib.geometry.overlap import overlap
 from ShapePriorLib.io.cohort import read_cohort
 from ShapePriorLib.io.segmentations import read_segmentation
+from ShapePriorLib.training.trials import Trial
+from ShapePriorLib.training.validation import folds_of_prior
 
 
 def extremes(case, dimension):
@@ -77,3 +80,12 @@ def test_ct_that_is_not_in_hounsfield_units_is_named_and_the_landmarks_are_not_b
     fit = sp.segment(replace(volume, array=volume.array + 1024), sp.read_landmarks(case.clicks), sp.load_prior("liver"))
     assert "Hounsfield" in str(fit.verdict) and not fit.outliers and fit.verdict.supported
     assert overlap(fit.mesh, read_segmentation(case.segmentation)).dice > 0.94
+
+
+def test_a_flap_that_corrections_have_crumpled_does_not_come_back(shared_data):
+    """This caudate leaks out in a thin flap, whose walls cross when clicks outside it push it back."""
+    prior, cases = sp.load_prior("any"), read_cohort(shared_data / "brain_t1/caudate.csv")
+    (fold,) = folds_of_prior(prior, [case for case in cases if case.name == "brain_1011_left_caudate"])[1]
+    scores = robot_study(prior, Trial.of(fold.held_out[0], prior), "ssc", np.random.default_rng(0))
+    assert scores["Dice change of the worst click"] > -0.015 and scores["Dice after ten"] > 0.87
+    assert not scores["The mesh folds or crosses itself"]
