@@ -3,7 +3,7 @@
 Slicer --additional-module-paths ShapePrior ShapePriorTrainer \\
     --python-script Testing/desktop/trainer_self_test.py [WORD]
 
-It needs scikit-learn in Slicer, which the first press of Train installs.
+It needs scikit-learn and filelock in Slicer. If one is missing, it waits until you let the panel install it.
 """
 
 import sys
