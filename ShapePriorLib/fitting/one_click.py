@@ -29,14 +29,15 @@ _MISS_COST = 10.0
 
 def around(point: Array, volume: Volume, prior: Prior, frames: list[Frame]) -> Steps[dict[str, Array]]:
     """The RAS landmarks of the organ that holds a RAS point."""
-    best = []
+    # These fits only choose a start, so they need no detail.
+    best, nowhere = [], np.zeros(prior.atlas.n_vertices, bool)
     for done, frame in enumerate(frames):
         click = frame.to_model(point)
         fits = _starts(click, volume, prior, frame)
         for number, (n_kept, n_steps) in enumerate(_ROUNDS):
             fits = sorted(fits, key=lambda fit: _cost(fit, click))[:n_kept] if number else fits
             for index in np.repeat(range(len(fits)), n_steps):
-                fits[index] = advance(fits[index])
+                fits[index] = advance(fits[index], detailed=nowhere)
                 yield (done + (number + index / len(fits)) / len(_ROUNDS)) / len(frames)
         fit = min(fits, key=lambda fit: _cost(fit, click))
         best.append((_cost(fit, click), fit))
