@@ -15,7 +15,7 @@ from ..geometry.sampling import Grid
 from ..geometry.topology import Topology
 from .hints import hint_features, n_hint_features
 from .network import Context, contexts
-from .voters import Voters, stand_ins
+from .voters import N_SAMPLED, Voters, stand_ins
 from .votes import Hints
 
 N_LEVELS = 3
@@ -138,7 +138,8 @@ class FeatureExtractor:
             grid.patches(points, axes, spacing * patch_offsets(mesh.dimension, level))
             for level, (grid, spacing) in enumerate(zip(grids, self.spacings_mm, strict=True))
         ]
-        values, brightness = self._normalised(levels)
+        # Of voters, only the leading ones are spread evenly. The others may all lie in one lesion.
+        values, brightness = self._normalised(levels, levels[1][: None if isinstance(rows, slice) else N_SAMPLED])
         fine, coarse = self.spacings_mm[[0, -1]]
         bend = dot((mesh.topology.average @ mesh.points)[rows] - points, normals)
         thickness = np.abs(axes.reshape(-1, mesh.dimension) @ grids[0].voxel_edges).max(axis=1)
@@ -160,8 +161,8 @@ class FeatureExtractor:
             columns += [drift, normals @ pose.rotation, np.full((len(points), 1), brightness), self.layout.places[rows]]
         return np.hstack(columns, dtype=np.float32), all_axes
 
-    def _normalised(self, levels: list[Array]) -> tuple[Array, float]:
-        middle = levels[1][:: max(len(levels[1]) // 300, 1)]
+    def _normalised(self, levels: list[Array], typical: Array) -> tuple[Array, float]:
+        middle = typical[:: max(len(typical) // 300, 1)]
         centre = float(np.median(middle[:, : middle.shape[1] * 2 // len(_DEPTHS)]))
         if self.window is None:
             # Sorting is several times as fast as the selection that `quantile` makes.

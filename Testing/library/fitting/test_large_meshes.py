@@ -44,6 +44,19 @@ def test_a_sample_votes_much_as_all_vertices_do_and_a_detailed_part_more_so(case
     assert np.abs(both - every)[part].mean() < 0.5 * np.abs(sample - every)[part].mean()
 
 
+def test_a_lesion_in_the_detailed_part_does_not_change_what_counts_as_the_organs_intensity(case):
+    fit = case[0]
+    mesh, lesion = fit.surface, fit.volume.ball(fit.mesh.points[0], 40)
+    evidence = evidence_for(fit.start, fit.volume.with_array(np.where(lesion, 40, fit.volume.array)), False)
+    extractor, part = evidence.extractor, length(mesh.points - mesh.points[0]) < 45
+    sample, both = (
+        extractor(evidence.grids, mesh, fit.start.hints, extractor.layout.voters(detailed).vertices)[0]
+        for detailed in (part & False, part)
+    )
+    assert len(both) > len(sample)
+    np.testing.assert_allclose(both[:N_SAMPLED], sample, atol=1e-3)
+
+
 def test_refinement_begins_with_a_sample_and_ends_with_every_vertex(case, asked):
     *_, fit = sp.refine(case[0])
     assert asked[0] == N_SAMPLED and asked[-1] == len(fit.surface.points)
