@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from ..blas import one_blas_thread
 from ..boundary.votes import Hints, Votes
 from ..geometry.arrays import Array, length, radius, unit
 from ..geometry.flow import bump
@@ -29,6 +30,7 @@ _APART, _MOST_PLACES = 0.3, 30
 _REACH, _FADE = 0.45, 0.45
 
 
+@one_blas_thread()
 def apply_corrections(base: Fit, points: tuple[Array, ...]) -> Fit:
     """`base`, which has no corrections, changed near these RAS points to meet them, whatever their order."""
     if not sum(map(len, points)):
