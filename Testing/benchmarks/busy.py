@@ -1,7 +1,6 @@
 """A fit beside two busy processes, with the default number of BLAS threads against one."""
 
 import os
-import statistics
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -20,8 +19,8 @@ def unlimited():
     return {name: value for name, value in os.environ.items() if name not in _LIMITS}
 
 
-def slowdown(python, name, data, rounds=5):
-    """The two processes take turns, so that both meet the same load."""
+def slowdown(python, name, data, rounds=30):
+    """The two processes take turns, so that both meet the same load. One fit gets all of a core or half, by chance."""
     with ExitStack() as stack:
 
         def start(*arguments, env=None):
@@ -39,7 +38,7 @@ def slowdown(python, name, data, rounds=5):
         for _ in range(2):
             start("-c", _SPIN)
         default, single = zip(*[list(map(fit, fitters)) for _ in range(rounds)], strict=True)
-    return statistics.median(default) / statistics.median(single)
+    return sum(default) / sum(single)
 
 
 def main(name, data):
